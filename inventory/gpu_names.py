@@ -1,0 +1,118 @@
+"""Read a GPU's name as clouds, drivers and schedulers spell it.
+
+A spelling is taken apart into model, form and memory, and so is each GPU's own name. A word that is
+not known to be harmless stays in the model, so an unknown part is refused rather than guessed.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+
+from inventory.catalogue import GpuSpec
+from inventory.errors import Refused
+
+MAX_SPELLING_CHARS = 100
+
+# Words that can be told apart even when nothing separates them from the model: "H100SXM5".
+GLUED_WORD = re.compile(r"(sxm\d?(?!\d*gb)|sxm|pcie|nvlink|nvl(?:72|36)?|hbm\de?|nvidia|instinct|hgx|dgx)")
+GLUED_MEMORY = re.compile(r"\b([a-z]+\d00x?|l40s)(\d{2,3}gb?)\b")
+GPUS_A_MACHINE = re.compile(r"\b\d{1,2} ?x(?= |[a-z]+\d|$)|(?:\b|(?<=00))x ?\d{1,2}\b(?! ?g)")
+MEMORY = re.compile(r"\b(\d{1,6}) ?(gib|gb|g|mib|mb)\b")
+HARMLESS = re.compile(
+    r"nvidia|nv|tesla|geforce|amd|radeon|instinct|gpus?|accelerators?|tensor|core|tensorcore|generation"
+    r"|ampere|hopper|blackwell|superchip|hgx|dgx|oam|mega|nvlink|nvswitch|infiniband|ib|cc|ac|vram"
+    r"|sxm\d?|pcie|gen\d|nvl\d*|hbm\d?e?|gddr\dx?"
+)
+
+# Their PCIe cards have less power and bandwidth than the SXM part that the bare name means.
+WEAKER_AS_A_CARD = {"h100", "h200", "h800", "b200", "b300"}
+# Products in their own right, not plurals.
+ENDS_IN_S = {"l40s", "v100s"}
+# Sellers state usable memory (a B300's 288 GB as 262) or round the driver's figure (an H200's 141 as 144).
+MEMORY_SHARE_OF_LABEL = (0.9, 1.04)
+
+
+@dataclass(frozen=True)
+class Parts:
+    model: str
+    form: str
+    memory_gb: tuple[int, ...]
+
+
+def match_gpu(spelling: str, gpus: Iterable[GpuSpec], spellings: Mapping[str, str]) -> str:
+    """The name of the GPU that is meant. `spellings` maps an operator's own spellings to names."""
+    if len(spelling) > MAX_SPELLING_CHARS:
+        raise Refused(f"A GPU's name has at most {MAX_SPELLING_CHARS} characters.", field="gpu")
+    gpus = list(gpus)
+    known = {plain(text): name for text, name in spellings.items()} | {plain(g.name): g.name for g in gpus}
+    if plain(spelling) in known:
+        return known[plain(spelling)]
+    names = [gpu.name for gpu in _candidates(_take_apart(spelling), gpus)]
+    if len(names) == 1:
+        return names[0]
+    shown = "".join(filter(str.isprintable, spelling)).strip()
+    if names:
+        raise Refused(f"“{shown}” is ambiguous: write {' or '.join(names)}.", field="gpu")
+    choices = ", ".join(gpu.name for gpu in gpus)
+    raise Refused(f"“{shown}” is an unknown GPU. The known types are {choices}.", field="gpu")
+
+
+@lru_cache(maxsize=1024)
+def plain(spelling: str) -> str:
+    """The spelling without letter case and punctuation. Two that are equal here are one spelling."""
+    text = unicodedata.normalize("NFKC", re.sub("[®™]", " ", spelling)).casefold().replace("×", "x")
+    return " ".join(re.findall(r"[^\W_]+", text))
+
+
+@lru_cache(maxsize=1024)
+def _take_apart(spelling: str) -> Parts:
+    text = re.sub(r"pci e(xpress)?\b", "pcie", plain(spelling))
+    text = re.sub(r"\b(sxm\d?) a\b", r"\1", text)  # a board's revision
+    text = re.sub(r"\b(sxm|nvl) (\d|72|36)\b", r"\1\2", text)
+    text = GPUS_A_MACHINE.sub(" ", GLUED_MEMORY.sub(r"\1 \2", GLUED_WORD.sub(r" \1 ", text)))
+    memory_gb = [int(size) // (1024 if unit[0] == "m" else 1) for size, unit in MEMORY.findall(text)]
+    words = MEMORY.sub(" ", text).split()
+    model = ""
+    for word in words:
+        if word.isdecimal() and re.search(r"\d", model):
+            memory_gb.append(int(word))
+        elif not HARMLESS.fullmatch(word):
+            model += word
+    model = re.sub(r"^grace(?=g[bh]\d)|(?<=g[bh]\d00)grace$", "", model)
+    if model not in ENDS_IN_S:
+        model = re.sub(r"(?<=[\dx])s$", "", model)
+    return Parts(model, _form(model, words), tuple(memory_gb))
+
+
+def _form(model: str, words: list[str]) -> str:
+    # For Grace Blackwell, NVL names the rack that every one of them stands in.
+    if any(re.fullmatch(r"nvl\d*", word) for word in words) and not model.startswith("gb"):
+        return "nvl"
+    if "pcie" in words or (model == "h100" and "hbm2e" in words):
+        return "pcie"
+    return "sxm" if any(word.startswith("sxm") for word in words) else ""
+
+
+def _candidates(asked: Parts, gpus: list[GpuSpec]) -> list[GpuSpec]:
+    found = [gpu for gpu in gpus if _could_be(asked, gpu)]
+    found = [gpu for gpu in found if gpu.memory_gb in asked.memory_gb] or found
+    if len({gpu.memory_gb for gpu in found if _take_apart(gpu.name).form in ("", asked.form)}) > 1:
+        return found
+    for form in (asked.form, "", "sxm"):
+        if closest := [gpu for gpu in found if _take_apart(gpu.name).form == form]:
+            return closest
+    return found
+
+
+def _could_be(asked: Parts, gpu: GpuSpec) -> bool:
+    own = _take_apart(gpu.name)
+    low, high = (share * gpu.memory_gb for share in MEMORY_SHARE_OF_LABEL)
+    if not asked.model or asked.model != own.model:
+        return False
+    if not all(low <= size <= high for size in asked.memory_gb):
+        return False
+    if own.form:
+        return asked.form in ("", own.form)
+    return asked.form != "nvl" and not (asked.form == "pcie" and own.model in WEAKER_AS_A_CARD)
