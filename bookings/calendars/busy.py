@@ -1,0 +1,97 @@
+"""The busy times in a calendar feed."""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from bookings.calendars.components import Component, read_components
+from bookings.calendars.events import Event, read_event, read_free_busy
+from bookings.calendars.recurrence import MAX_OCCURRENCES, TooManyOccurrences
+from bookings.calendars.series import busy_spans
+from bookings.calendars.timezones import FeedZones
+from bookings.slots import Span, instant, merge
+from inventory.errors import Refused
+
+MAX_WARNINGS = 20
+FEED_CPU_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class BusyTimes:
+    spans: list[Span]
+    warnings: list[str]
+
+
+def read_busy_times(data: bytes, *, start: date, end: date, zone: ZoneInfo) -> BusyTimes:
+    """The merged busy times from midnight on `start` to midnight on `end`.
+
+    `zone` is also that of all-day and floating times. A bad event is skipped with a warning. A feed
+    that is not a calendar, or is past a limit, is refused.
+    """
+    reading = _Reading(instant(zone, start), instant(zone, end), time.thread_time() + FEED_CPU_SECONDS)
+    low, high = (datetime.combine(day, datetime.min.time()) for day in (start, end))
+    components = read_components(data)
+    zones = FeedZones(components, home=zone, until=high + timedelta(days=366), warn=reading.warn)
+    series: dict[str, list[Event]] = {}
+    for number, component in enumerate(components, start=1):
+        label = _label(component, number)
+        with reading.skipping(label):
+            if component.name == "VEVENT":
+                event = read_event(component, zones)
+                series.setdefault(label, []).append(event)
+            elif component.name == "VFREEBUSY":
+                reading.add(read_free_busy(component, zones))
+    for label, events in series.items():
+        with reading.skipping(label):
+            reading.add(busy_spans(events, low=low, high=high))
+    return BusyTimes(merge(reading.spans), reading.warnings)
+
+
+def _label(component: Component, number: int) -> str:
+    """Warnings name an event by its UID, never by its title: staff read them, and a calendar is private."""
+    uid = component.text("UID")
+    return f"with UID {uid!r}" if uid else f"number {number}"
+
+
+def _printable(text: str) -> str:
+    return "".join(filter(str.isprintable, text))
+
+
+@dataclass
+class _Reading:
+    start: int
+    end: int
+    deadline: float
+    spans: list[Span] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def add(self, spans: Iterable[Span]) -> None:
+        for seen, (start, end) in enumerate(spans):
+            if seen % 1024 == 1023:
+                self._check_time()
+            if start < end and start < self.end and end > self.start:
+                self.spans.append((max(start, self.start), min(end, self.end)))
+                if len(self.spans) > MAX_OCCURRENCES:
+                    raise TooManyOccurrences
+
+    def warn(self, warning: str) -> None:
+        if len(self.warnings) < MAX_WARNINGS:
+            self.warnings.append(warning)
+        elif len(self.warnings) == MAX_WARNINGS:
+            self.warnings.append("There are more warnings, which are not listed.")
+
+    @contextmanager
+    def skipping(self, label: str) -> Iterator[None]:
+        self._check_time()
+        try:
+            yield
+        # dateutil answers some impossible rules with an IndexError or a TypeError.
+        except (IndexError, OverflowError, TypeError, ValueError) as error:
+            self.warn(f"Skipped the event {label[:200]}: {_printable(str(error))[:200]}.")
+
+    def _check_time(self) -> None:
+        if time.thread_time() > self.deadline:
+            raise Refused(f"The calendar takes longer than the limit of {FEED_CPU_SECONDS} seconds to read.")

@@ -1,0 +1,98 @@
+"""Splitting a feed into components, keeping only the lines that bear on time.
+
+The icalendar library's parser is not used here. It keeps each custom zone for the life of the
+process, so one host's feed would change the reading of another's, and it parses every description
+and attendee in a feed of many years.
+"""
+
+import codecs
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from inventory.errors import Refused
+
+MAX_FEED_BYTES = 20_000_000
+
+_FOLD = re.compile(rb"\n[ \t]")
+_WANTED_LINE = re.compile(
+    r"^(BEGIN|END|UID|SEQUENCE|STATUS|TRANSP|DTSTART|DTEND|DURATION|RRULE|RDATE|EXRULE|EXDATE"
+    r"|RECURRENCE-ID|FREEBUSY|TZID|TZOFFSETFROM|TZOFFSETTO) *+(?=[;:])"
+    r'((?:[^":\n]++|"[^"\n]*+")*+):?(.*)',
+    re.IGNORECASE | re.MULTILINE,
+)
+_PARAMETER = re.compile(r';\s*([\w-]+)=("[^"]*"|[^;]*)')
+_TOP_LEVEL = {"VEVENT", "VFREEBUSY", "VTIMEZONE"}
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    parameters: str
+    value: str
+
+    def parameter(self, name: str) -> str:
+        found = (value for key, value in _PARAMETER.findall(self.parameters) if key.upper() == name)
+        return next(found, "").strip('" ')
+
+
+@dataclass(slots=True)
+class Component:
+    name: str
+    lines: dict[str, list[Line]] = field(default_factory=dict)
+    children: list["Component"] = field(default_factory=list)
+
+    def all(self, name: str) -> list[Line]:
+        return [line for line in self.lines.get(name, ()) if line.value]
+
+    def first(self, name: str) -> Line | None:
+        return next(iter(self.all(name)), None)
+
+    def text(self, name: str) -> str:
+        line = self.first(name)
+        return line.value if line else ""
+
+
+def read_components(data: bytes) -> list[Component]:
+    """The feed's events, free/busy lists and zones.
+
+    What is not a whole calendar is refused: read as an empty one, it would free every busy time.
+    """
+    components: list[Component] = []
+    stack: list[Component] = []
+    began = ended = False
+    for name, line in _lines(data):
+        kind = line.value.upper()
+        if name in ("BEGIN", "END") and kind == "VCALENDAR":
+            began, ended, stack = began or name == "BEGIN", name == "END", []
+        elif name == "BEGIN" and kind in _TOP_LEVEL:
+            stack = [Component(kind)]  # whatever was left open ends here
+            components.append(stack[0])
+        elif stack:
+            _add(stack, name, line)
+    if not began:
+        raise Refused("This is not an iCalendar file: it has no BEGIN:VCALENDAR line.")
+    if not ended:
+        raise Refused("The calendar is cut short: it has no END:VCALENDAR line.")
+    return components
+
+
+def _add(stack: list[Component], name: str, line: Line) -> None:
+    if name == "BEGIN":
+        child = Component(line.value.upper())
+        stack[-1].children.append(child)
+        stack.append(child)
+    elif name == "END":
+        stack.pop()
+    else:
+        stack[-1].lines.setdefault(name, []).append(line)
+
+
+def _lines(data: bytes) -> Iterator[tuple[str, Line]]:
+    if len(data) > MAX_FEED_BYTES:
+        raise Refused(f"The calendar is larger than the limit of {MAX_FEED_BYTES // 10**6} MB.")
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        data = data.decode("utf-16", "replace").encode()
+    # Unfold before decoding, because a fold may fall inside a character.
+    data = _FOLD.sub(b"", re.sub(rb"\r+\n?", b"\n", data))
+    for match in _WANTED_LINE.finditer(data.decode("utf-8-sig", "replace").lstrip()):
+        yield match[1].upper(), Line(match[2], match[3].strip())

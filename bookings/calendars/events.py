@@ -1,0 +1,146 @@
+"""One VEVENT, with its times read."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta, tzinfo
+
+from icalendar import vDuration
+
+from bookings.calendars.components import Component, Line
+from bookings.calendars.recurrence import is_date, parse_time
+from bookings.calendars.timezones import FeedZones
+from bookings.slots import Span
+
+
+@dataclass(frozen=True, slots=True)
+class Moment:
+    wall: datetime
+    zone: tzinfo
+    all_day: bool = False
+
+    @property
+    def instant(self) -> int:
+        return int(self.wall.replace(tzinfo=self.zone).timestamp())
+
+    def at(self, wall: datetime) -> "Moment":
+        return Moment(wall, self.zone, self.all_day)
+
+
+@dataclass(frozen=True, slots=True)
+class Length:
+    """Days follow the calendar across a clock change, and seconds do not (RFC 5545, 3.3.6)."""
+
+    days: int = 0
+    seconds: int = 0
+
+    def span_from(self, start: Moment) -> Span:
+        begins = start.instant
+        days_end = start.at(start.wall + timedelta(days=self.days)).instant if self.days else begins
+        return begins, days_end + self.seconds
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    start: Moment
+    length: Length
+    busy: bool
+    sequence: int
+    rules: list[str]
+    excluding_rules: list[str]
+    added: list[tuple[Moment, Length]]
+    excluded: list[Moment]
+    replaces: Moment | None  # the RECURRENCE-ID
+    replaces_later_ones: bool
+
+    def key(self, moment: Moment) -> date | int:
+        """What tells which of this event's occurrences an EXDATE or a RECURRENCE-ID means."""
+        return moment.wall.date() if self.start.all_day or moment.all_day else moment.instant
+
+
+def read_event(component: Component, zones: FeedZones) -> Event:
+    """Raises ValueError, with the cause, when the event's times cannot be read."""
+    replaced = component.first("RECURRENCE-ID")
+    cancelled = component.text("STATUS").upper() == "CANCELLED"
+    # The notice that one occurrence is cancelled need not repeat its start.
+    start_line = component.first("DTSTART") or (replaced if cancelled else None)
+    if not start_line:
+        raise ValueError("it has no readable DTSTART")
+    start = _moment(start_line.value, start_line, zones, zones.home)
+    length = _length(component, start, zones)
+    sequence = component.text("SEQUENCE")
+    return Event(
+        start=start,
+        length=length,
+        busy=not cancelled and component.text("TRANSP").upper() != "TRANSPARENT",
+        sequence=int(sequence) if sequence.isdecimal() else 0,
+        rules=[line.value for line in component.all("RRULE")],
+        excluding_rules=[line.value for line in component.all("EXRULE")],
+        added=[_added(text, line, zones, start, length) for text, line in _listed(component, "RDATE")],
+        excluded=[_moment(text, line, zones, start.zone) for text, line in _listed(component, "EXDATE")],
+        replaces=_moment(replaced.value, replaced, zones, start.zone) if replaced else None,
+        replaces_later_ones=bool(replaced and replaced.parameter("RANGE").upper() == "THISANDFUTURE"),
+    )
+
+
+def read_free_busy(component: Component, zones: FeedZones) -> list[Span]:
+    periods = (
+        _period(text, line, zones, zones.home)
+        for text, line in _listed(component, "FREEBUSY")
+        if line.parameter("FBTYPE").upper() != "FREE"
+    )
+    return [length.span_from(start) for start, length in periods]
+
+
+def _listed(component: Component, name: str) -> Iterator[tuple[str, Line]]:
+    return ((text, line) for line in component.all(name) for text in line.value.split(",") if text.strip())
+
+
+def _moment(text: str, line: Line, zones: FeedZones, floating: tzinfo) -> Moment:
+    parsed = parse_time(text)
+    if is_date(text):
+        return Moment(parsed, zones.home, all_day=True)
+    if parsed.tzinfo:
+        return Moment(parsed.replace(tzinfo=None), parsed.tzinfo)
+    tzid = line.parameter("TZID")
+    return Moment(parsed, zones.find(tzid) if tzid else floating)
+
+
+def _length(component: Component, start: Moment, zones: FeedZones) -> Length:
+    if end := component.first("DTEND"):
+        return _between(start, _moment(end.value, end, zones, start.zone))
+    if duration := component.text("DURATION"):
+        return _duration(duration)
+    if "DTEND" in component.lines:
+        raise ValueError("it has no readable DTEND")
+    return Length(days=1 if start.all_day else 0)
+
+
+def _between(start: Moment, end: Moment) -> Length:
+    if end.instant < start.instant:
+        raise ValueError("it ends before it starts")
+    if start.all_day and end.all_day:
+        return Length(days=(end.wall - start.wall).days)
+    return Length(seconds=end.instant - start.instant)
+
+
+def _duration(text: str) -> Length:
+    text = text.strip().upper()
+    whole, days = vDuration.from_ical(text), vDuration.from_ical(text.partition("T")[0])
+    if whole < timedelta():
+        raise ValueError("it ends before it starts")
+    return Length(days=days.days, seconds=int((whole - days).total_seconds()))
+
+
+def _added(text: str, line: Line, zones: FeedZones, start: Moment, length: Length) -> tuple[Moment, Length]:
+    if "/" in text:
+        return _period(text, line, zones, start.zone)
+    moment = _moment(text, line, zones, start.zone)
+    return start.at(datetime.combine(moment.wall, start.wall.time())) if moment.all_day else moment, length
+
+
+def _period(text: str, line: Line, zones: FeedZones, floating: tzinfo) -> tuple[Moment, Length]:
+    begins, _, ends = text.partition("/")
+    start = _moment(begins, line, zones, floating)
+    if "P" in ends.upper():
+        return start, _duration(ends)
+    return start, _between(start, _moment(ends, line, zones, floating))

@@ -1,0 +1,118 @@
+"""Writing calls as calendars: iTIP messages (RFC 5546), downloads and a host's feed."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Literal
+from urllib.parse import quote, urlencode
+
+from icalendar import Calendar, Event, vCalAddress
+
+Method = Literal["REQUEST", "CANCEL"]
+
+
+@dataclass(frozen=True)
+class Person:
+    email: str
+    name: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Meeting:
+    uid: str
+    sequence: int
+    changed_at: datetime
+    start: datetime
+    end: datetime
+    title: str
+    description: str
+    link: str
+    organizer: Person
+    attendees: Sequence[Person]
+    cancelled: bool = False
+
+
+def invitation(meeting: Meeting) -> tuple[Method, str]:
+    """The iTIP method and the calendar that tell an attendee how the meeting now stands."""
+    method: Method = "CANCEL" if meeting.cancelled else "REQUEST"
+    event = _event(meeting)
+    for person in meeting.attendees:
+        parameters = {
+            "CUTYPE": "INDIVIDUAL",
+            "ROLE": "REQ-PARTICIPANT",
+            "PARTSTAT": "NEEDS-ACTION",
+            "RSVP": "TRUE",
+        }
+        event.add("ATTENDEE", _address(person), parameters=parameters)
+    return method, _text(_calendar(method), [event])
+
+
+def publication(meetings: Iterable[Meeting], *, name: str = "") -> str:
+    """A calendar to import or subscribe to. RFC 5546 allows it no attendees."""
+    calendar = _calendar("PUBLISH")
+    if name:
+        calendar.add("X-WR-CALNAME", _one_line(name))
+    return _text(calendar, map(_event, meetings))
+
+
+def google_link(meeting: Meeting) -> str:
+    dates = "/".join(f"{at.astimezone(UTC):%Y%m%dT%H%M%SZ}" for at in (meeting.start, meeting.end))
+    query = {"text": meeting.title, "dates": dates, "details": meeting.description, "location": meeting.link}
+    return "https://calendar.google.com/calendar/render?action=TEMPLATE&" + urlencode(query, quote_via=quote)
+
+
+def outlook_link(meeting: Meeting, *, host: str) -> str:
+    """`host` is outlook.office.com for Microsoft 365, and outlook.live.com for a personal account."""
+    start, end = (f"{at.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}" for at in (meeting.start, meeting.end))
+    query = {
+        "rru": "addevent",
+        "subject": meeting.title,
+        "startdt": start,
+        "enddt": end,
+        "body": meeting.description,
+        "location": meeting.link,
+    }
+    return f"https://{host}/calendar/0/action/compose?" + urlencode(query, quote_via=quote)
+
+
+def _calendar(method: str) -> Calendar:
+    calendar = Calendar()
+    calendar.add("PRODID", "-//GPU Planner//Calls//EN")
+    calendar.add("VERSION", "2.0")
+    calendar.add("METHOD", method)
+    return calendar
+
+
+def _text(calendar: Calendar, events: Iterable[Event]) -> str:
+    for event in events:
+        calendar.add_component(event)
+    return calendar.to_ical().decode()
+
+
+def _event(meeting: Meeting) -> Event:
+    event = Event()
+    event.add("UID", meeting.uid)
+    event.add("SEQUENCE", meeting.sequence)
+    event.add("DTSTAMP", meeting.changed_at.astimezone(UTC))
+    event.add("DTSTART", meeting.start.astimezone(UTC))
+    event.add("DTEND", meeting.end.astimezone(UTC))
+    event.add("SUMMARY", _one_line(meeting.title))
+    event.add("DESCRIPTION", "\n".join(map(_one_line, meeting.description.splitlines())))
+    event.add("STATUS", "CANCELLED" if meeting.cancelled else "CONFIRMED")
+    event.add("ORGANIZER", _address(meeting.organizer))
+    if meeting.link:
+        event.add("LOCATION", _one_line(meeting.link))
+    return event
+
+
+def _address(person: Person) -> vCalAddress:
+    address = vCalAddress("mailto:" + quote(person.email, safe="@+'"))
+    if person.name:
+        # Parsers disagree on whether a backslash escapes anything in a parameter.
+        address.params["CN"] = _one_line(person.name).replace("\\", " ")
+    return address
+
+
+def _one_line(text: str) -> str:
+    """RFC 5545 allows no control character in a value."""
+    return "".join(character if character.isprintable() else " " for character in text)
