@@ -1,0 +1,1 @@
+"""Capacity and reservation files: from bytes to sheets, to a table under its headings, to records."""

@@ -1,0 +1,153 @@
+"""The columns of each kind of file, and the wordings of their headings."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import cached_property
+
+# Words that say how a column is written, not which column it is.
+ASIDES = re.compile(
+    r"\b(the|of|in|per|a|utc|optional|required|yes no|y n|iso|exclusive|excl|inclusive|incl|net"
+    r"|eur|usd|gbp|chf|sek|nok|dkk|pln|czk|cad|aud|jpy|inr|dd|mm|yyyy|yy)\b"
+)
+SAME_WORDS = {
+    "minimum": "min", "minimal": "min", "gpus": "gpu", "hr": "hour", "h": "hour", "hourly": "hour",
+    "hours": "hour", "num": "count", "number": "count", "no": "count", "nr": "count", "qty": "count",
+    "quantity": "count", "ref": "reference", "avail": "available", "months": "month", "mo": "month",
+    "mos": "month", "mths": "month", "weeks": "week", "years": "year", "starts": "start", "ends": "end",
+}  # fmt: skip
+
+
+def heading_words(heading: str) -> str:
+    text = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=GPU)(?=[A-Z][a-z])", " ", unicodedata.normalize("NFKC", heading))
+    found = re.findall(r"[^\W_]+", text.casefold().replace("#", " count "))
+    return " ".join(SAME_WORDS.get(word, word) for word in found)
+
+
+def _key(heading: str) -> str:
+    return " ".join(sorted(ASIDES.sub("", heading_words(heading)).split()))
+
+
+@dataclass(frozen=True)
+class Column:
+    """`wordings` are other headings, in any order of words. One with a ? yields to a surer heading."""
+
+    name: str
+    wordings: str
+    needed: bool = False
+
+
+@dataclass(frozen=True)
+class Layout:
+    name: str
+    columns: tuple[Column, ...]
+
+    @cached_property
+    def needed(self) -> list[str]:
+        return [column.name for column in self.columns if column.needed]
+
+    @cached_property
+    def _by_key(self) -> dict[str, tuple[str, int]]:
+        found: dict[str, tuple[str, int]] = {}
+        for column in self.columns:
+            for wording in column.wordings.split(","):
+                found[_key(wording.strip("? "))] = (column.name, 2 if wording.endswith("?") else 1)
+            found[_key(column.name)] = found[column.name.replace("_", "")] = (column.name, 0)
+        return found
+
+    def match(self, headings: list[str]) -> dict[str, list[int]]:
+        """Each column's place. It has several where headings have an equal claim to it."""
+        claims: dict[str, dict[int, list[int]]] = {}
+        for place, heading in enumerate(headings):
+            if claim := self._by_key.get(_key(heading[:100])):
+                claims.setdefault(claim[0], {}).setdefault(claim[1], []).append(place)
+        places = {name: by_rank[min(by_rank)] for name, by_rank in claims.items()}
+        if "gpu" in places and "count" not in places:
+            places |= _count_headed_gpus(headings, claims["gpu"])
+        return places
+
+
+def _count_headed_gpus(headings: list[str], gpu_claims: dict[int, list[int]]) -> dict[str, list[int]]:
+    """Beside “GPU type”, a column headed “GPUs” is the count."""
+    places = [place for rank in sorted(gpu_claims) for place in gpu_claims[rank]]
+    plural = [place for place in places if headings[place].strip().casefold() == "gpus"]
+    others = [place for place in places if place not in plural]
+    return {"count": plural, "gpu": others[:1]} if plural and others else {}
+
+
+def _each(stems: str, endings: str) -> str:
+    return ", ".join(f"{stem} {ending}" for stem in stems.split(",") for ending in endings.split(","))
+
+
+COUNT = "gpu count, total gpu, gpu total, size?, cluster size, block size, capacity?, units?, cards, anzahl"
+START = "start, start date, start day, from, from date, begin, begins, beginn, first day"
+END = "end, end date, until, to, to date, till, last day, through, expires, expiry, expiry date, ende, bis"
+BLOCK = _each("block, cluster, capacity block", ", id, reference, name, code")
+
+CAPACITY = Layout(
+    "capacity",
+    (
+        Column("reference", f"id?, name?, code?, reference id, reference count, referenz, {BLOCK}", True),
+        Column(
+            "gpu",
+            "gpu type, gpu model, gpu name, gpu typ, accelerator, accelerator type, model?, type?, hardware?,"
+            "card?, chip?, sku?, product?",
+            True,
+        ),
+        Column(
+            "region",
+            "region name, location?, site?, data centre?, data center?, datacentre?, datacenter?, dc?, city?,"
+            "zone?, standort?",
+            True,
+        ),
+        Column("count", f"{COUNT}, gpu available, available count, amount?", True),
+        Column(
+            "earliest_start",
+            f"{START}, earliest start date, earliest, earliest date, available from, available date,"
+            "availability date, earliest availability, earliest available, availability?, available?, ready?,"
+            "ready date, ready from, go live, live from, verfügbar ab",
+            True,
+        ),
+        Column(
+            "min_term_months",
+            _each(
+                "min term, min commitment, min commit, min duration, min contract, min contract length,"
+                "min contract term, min period, min length, min rental, term, commitment, mindestlaufzeit",
+                ", month, week, year, monate",
+            )
+            + ", min month, min week",
+            True,
+        ),
+        Column("available_until", f"{END}, available to, available till, available through, verfügbar bis"),
+        Column(
+            "min_gpus",
+            "min count, min gpu count, min size, min slice, smallest slice, min order, min order count, moq",
+        ),
+        Column("fabric", "network, networking, interconnect, network fabric"),
+        Column(
+            "price_per_gpu_hour",
+            "price?, rate?, preis?, gpu hour, price hour, rate hour, rate gpu hour, gpu price, list price?,"
+            "unit price?, hour?",
+        ),
+        Column("currency", "ccy, curr, currency code, währung"),
+        Column("country", "country code, land"),
+        Column("listed", "public, is listed, is public, published, visible, show"),
+    ),
+)
+
+RESERVATIONS = Layout(
+    "reservations",
+    (
+        Column(
+            "reference",
+            _each("reservation, booking, contract, order, deal", ", id, reference, count")
+            + ", id?, reference id, reference count, referenz",
+            True,
+        ),
+        Column("block", BLOCK, True),
+        Column("count", f"{COUNT}, gpu?, reserved, gpu reserved", True),
+        Column("start", f"{START}, reserved from, von", True),
+        Column("end", f"{END}, reserved until", True),
+        Column("customer", "customer name, client, client name, company, account?, tenant?, kunde"),
+    ),
+)

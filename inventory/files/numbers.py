@@ -1,0 +1,119 @@
+"""Counts, prices and minimum terms as people write them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import NamedTuple
+
+from inventory.errors import Refused
+
+CURRENCY_SIGNS = {
+    "us$": "USD", "ca$": "CAD", "c$": "CAD", "a$": "AUD", "$": "USD", "€": "EUR", "£": "GBP", "¥": "JPY",
+    "₹": "INR", "zł": "PLN", "kč": "CZK", "euro": "EUR", "euros": "EUR",
+}  # fmt: skip
+DOLLARS = {"USD", "CAD", "AUD", "NZD", "SGD", "HKD"}
+# In these, no GPU-hour costs a thousand, so 2.125 has three decimals.
+LARGE_UNITS = {"EUR", "GBP", "CHF", "SEK", "NOK", "DKK", "PLN"} | DOLLARS
+PER_GPU_HOUR = re.compile(r"( ?(/|per |an? |-)? ?(gpu|hour|hrs?|h)\b)+\.?$")
+PRICE = re.compile(r"(?P<before>[^\d.,-]*)(?P<number>[\d.,' ]*\d)([.,]-)?(?P<after>[^\d,-]*)")
+TERM = re.compile(r"(?:min(?:imum)?\.? )?(?P<number>\d+(?:[.,]\d+)?|one|two|three|six)[ -]?(?P<unit>\D*?)\.?")
+NUMBER_WORDS = {"one": "1", "two": "2", "three": "3", "six": "6"}
+NO_MINIMUM = {"none", "no minimum", "no min", "-", "–", "—", "n/a", "keine"}
+TERM_UNITS = {
+    "month": "m mo mos mon mth mths month months monat monate mois mes meses mesi maanden",
+    "year": "y yr yrs year years jahr jahre an ans año años anno anni jaar",
+    "week": "w wk wks week weeks woche wochen semaine semaines",
+    "day": "d day days",
+}
+
+
+class Price(NamedTuple):
+    amount: Decimal
+    currency: str
+
+
+class Minimum(NamedTuple):
+    months: int = 0
+    weeks: int = 0
+
+
+def decimal_marks(cells: Iterable[str]) -> set[str]:
+    """The marks that these cells show to stand before decimals."""
+    return {mark for cell in set(cells) for mark in re.findall(r"\d([.,])\d\d?(?![\d.,])", cell)}
+
+
+def read_count(cell: str, *, decimal_marks: Iterable[str] = ()) -> int:
+    text = re.sub(r" ?(gpus?|x|×|pcs)$", "", _tidy(cell))
+    if grouped := re.fullmatch(r"([1-9]\d{0,2})([.,])(\d{3})", text):
+        if grouped[3] == "000" and set(decimal_marks) == {grouped[2]}:
+            raise Refused(
+                f"This is ambiguous, as “{grouped[2]}” marks decimals elsewhere in the file."
+                f" Write {grouped[1]} or {grouped[1]}000."
+            )
+        return int(grouped[1] + grouped[3])
+    number = _number(text)
+    if number is None or number != int(number):
+        raise Refused("This is not a whole number of GPUs, such as 128 or 1,024.")
+    return int(number)
+
+
+def read_currency(cell: str) -> str:
+    text = _tidy(cell)
+    if text in CURRENCY_SIGNS:
+        return CURRENCY_SIGNS[text]
+    if not re.fullmatch("[a-z]{3}", text):
+        raise Refused("This is not a currency. Write its three-letter code, such as EUR.")
+    return text.upper()
+
+
+def currency_in_heading(heading: str) -> str:
+    codes = "|".join(LARGE_UNITS | {"CZK", "JPY", "INR"})
+    found = re.search(rf"[€$£¥₹]|(?<![a-z])({codes})(?![a-z])", heading, re.IGNORECASE)
+    return read_currency(found[0]) if found else ""
+
+
+def read_price(cell: str, *, stated: str = "", default: str) -> Price:
+    """`stated` is the currency that the row or the heading gives, which the cell must not contradict."""
+    match = PRICE.fullmatch(PER_GPU_HOUR.sub("", _tidy(cell)))
+    amount = _number(match["number"].strip()) if match else None
+    if match is None or amount is None:
+        raise Refused("This is not a price a GPU-hour, such as 2.10 or 2,10 €.")
+    signs = [sign for side in ("before", "after") if (sign := match[side].strip(" ."))]
+    currencies = {stated if sign == "$" and stated in DOLLARS else read_currency(sign) for sign in signs}
+    currencies |= {stated} - {""}
+    if len(currencies) > 1:
+        raise Refused(f"The price is given in both {' and '.join(sorted(currencies))}.")
+    currency = currencies.pop() if currencies else default
+    if currency not in LARGE_UNITS and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", match["number"].strip()):
+        raise Refused(f"This price is ambiguous. Write {amount * 1000:.0f} or {amount}0.")
+    return Price(amount, currency)
+
+
+def read_minimum(cell: str, *, unit: str = "month") -> Minimum:
+    """`unit` is that of a bare number, which the heading gives."""
+    text = _tidy(cell)
+    if text in NO_MINIMUM:
+        return Minimum()
+    if match := TERM.fullmatch(text):
+        number = Decimal(NUMBER_WORDS.get(match["number"], match["number"]).replace(",", "."))
+        if match["unit"]:
+            unit = next((name for name, words in TERM_UNITS.items() if match["unit"] in words.split()), "")
+        months = {"month": number, "year": number * 12}.get(unit, Decimal(0))
+        weeks = {"week": number, "day": number / 7}.get(unit, Decimal(0))
+        if unit and months == int(months) and weeks == int(weeks):
+            return Minimum(int(months), int(weeks))
+    raise Refused("This is not a term in whole months or weeks, such as 12, 1 year, 2 weeks, or 0 for none.")
+
+
+def _tidy(cell: str) -> str:
+    text = unicodedata.normalize("NFKC", re.sub("[²³¹⁰-⁹]", "?", cell))
+    return " ".join(text.casefold().replace("’", "'").split()).removeprefix("+")
+
+
+def _number(text: str) -> Decimal | None:
+    """A lone point or comma is read as the decimal mark."""
+    if re.fullmatch(r"\d{1,15}([.,]\d{1,20})?(e[+-]?\d\d?)?|[.,]\d{1,20}", text):
+        return Decimal(text.replace(",", "."))
+    grouped = re.fullmatch(r"(\d{1,3}([.,' ])(?:\d{2,3}\2){0,3}\d{3})(?:(?!\2)[.,](\d{1,20}))?", text)
+    return Decimal(f"{grouped[1].replace(grouped[2], '')}.{grouped[3] or 0}") if grouped else None

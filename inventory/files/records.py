@@ -1,0 +1,161 @@
+"""Turn a table's cells into values, and report every cell that cannot be read."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import date, timedelta
+from functools import lru_cache, partial
+from typing import Any
+
+from inventory.errors import Refused
+from inventory.files import dates, numbers, words
+from inventory.files.dates import AmbiguousDate, DateOrder
+from inventory.files.headings import Layout, heading_words
+from inventory.files.report import Problem, Report
+from inventory.files.table import Row, Table
+from inventory.files.workbook import UNCALCULATED
+
+Reader = Callable[[str], Any]
+
+MAX_CELL_CHARS = 500
+START_COLUMNS = ("earliest_start", "start")
+END_COLUMNS = ("available_until", "end")
+NO_END = {"open", "open-ended", "open ended", "ongoing", "indefinite", "unlimited", "never", "no end"}
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """What a file cannot always say for itself."""
+
+    today: date
+    currency: str
+    date_order: DateOrder | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """`values` has the file's columns alone, with None for an empty cell."""
+
+    reader: "TableReader"
+    row: Row
+    values: dict[str, Any]
+
+    def refuse(self, column: str, message: str) -> None:
+        self.reader.refuse(self.row, column, message)
+
+
+class TableReader:
+    """`readers` are for the columns whose reading needs the database or a model's limits."""
+
+    def __init__(
+        self,
+        table: Table,
+        layout: Layout,
+        readers: Mapping[str, Reader],
+        conventions: Conventions,
+        report: Report,
+    ) -> None:
+        self.table, self.layout, self.conventions, self.report = table, layout, conventions, report
+        every_reader = self._standard_readers() | dict(readers)
+        self.readers = {name: lru_cache(4096)(every_reader[name]) for name in table.headings}
+        self.read_price = lru_cache(4096)(partial(numbers.read_price, default=conventions.currency))
+        self.heading_currency = numbers.currency_in_heading(table.headings.get("price_per_gpu_hour", ""))
+
+    def records(self) -> Iterator[Record]:
+        """The rows whose cells can all be read."""
+        for row in self.table.rows:
+            problems_before = len(self.report.problems)
+            if row.overflow:
+                message = (
+                    "The row has more cells than headings. Put a value with a separator in quotation marks."
+                )
+                self.report.problems.append(
+                    Problem(self.table.name, row.number, "after the last", row.overflow, message)
+                )
+                continue
+            values = {name: self._value(row, name) for name in row.cells}
+            self._settle_price(row, values)
+            if len(self.report.problems) == problems_before:
+                yield Record(self, row, values)
+
+    def refuse(self, row: Row, column: str, message: str) -> None:
+        heading, cell = self.table.headings.get(column, column), row.cells.get(column, "")
+        self.report.problems.append(Problem(self.table.name, row.number, heading, cell, message))
+
+    def _value(self, row: Row, column: str) -> Any:
+        cell, needed = row.cells[column], column in self.layout.needed
+        if not needed and cell.casefold() in words.NOTHING and not (column == "listed" and cell):
+            return None
+        try:
+            _check_cell(cell)
+            return self.readers[column](cell)
+        except Refused as refusal:
+            self.report.needs_date_order |= isinstance(refusal, AmbiguousDate)
+            self.refuse(row, column, str(refusal))
+            return None
+
+    def _settle_price(self, row: Row, values: dict[str, Any]) -> None:
+        if cell := values.get("price_per_gpu_hour"):
+            try:
+                price = self.read_price(cell, stated=values.get("currency") or self.heading_currency)
+            except Refused as refusal:
+                self.refuse(row, "price_per_gpu_hour", str(refusal))
+            else:
+                values["price_per_gpu_hour"], values["currency"] = price
+
+    def _standard_readers(self) -> dict[str, Reader]:
+        marks = numbers.decimal_marks(self.table.column("price_per_gpu_hour") + self.table.column("count"))
+        term_heading = heading_words(self.table.headings.get("min_term_months", "")).split()
+        unit = next((unit for unit in ("week", "year") if unit in term_heading), "month")
+        dated = [name for name in START_COLUMNS + END_COLUMNS if name in self.table.headings]
+        return {
+            "count": partial(numbers.read_count, decimal_marks=marks),
+            "min_gpus": partial(numbers.read_count, decimal_marks=marks),
+            "min_term_months": partial(numbers.read_minimum, unit=unit),
+            "price_per_gpu_hour": str,
+            "currency": numbers.read_currency,
+            "country": words.read_country,
+            "listed": words.read_yes_or_no,
+        } | {name: self._date_reader(name, dated) for name in dated}
+
+    def _date_reader(self, column: str, dated: list[str]) -> Reader:
+        heading = self.table.headings[column]
+        order = self.conventions.date_order or self._evident_order(column, dated)
+        is_last_day = column in END_COLUMNS and bool(
+            {"last", "through", "inclusive", "incl"} & set(heading_words(heading).split())
+        )
+
+        def read(cell: str) -> date | None:
+            if column == "available_until" and cell.casefold() in NO_END:
+                return None
+            day = dates.read_date(cell, today=self.conventions.today, order=order)
+            if column in END_COLUMNS and dates.names_a_period(cell):
+                if is_last_day:
+                    raise Refused("Write the last day itself, such as 2027-03-31.")
+                self.report.note(f"Under “{heading}”, a month or quarter ends the term as it begins.")
+            return day + timedelta(days=is_last_day)
+
+        if is_last_day:
+            self.report.note(f"“{heading}” is read as the last day included.")
+        return read
+
+    def _evident_order(self, column: str, dated: list[str]) -> DateOrder | None:
+        """The column's own dates settle it, then its heading, then the table's other dates."""
+        heading = heading_words(self.table.headings[column])
+        patterns = {"dd mm y": DateOrder.DAY_FIRST, "mm dd y": DateOrder.MONTH_FIRST}
+        orders = (
+            dates.evident_orders(self.table.column(column))
+            or {order for pattern, order in patterns.items() if pattern in heading}
+            or dates.evident_orders(cell for name in dated for cell in self.table.column(name))
+        )
+        return orders.pop() if len(orders) == 1 else None
+
+
+def _check_cell(cell: str) -> None:
+    if not cell:
+        raise Refused("This cell is needed, and is empty.")
+    if len(cell) > MAX_CELL_CHARS:
+        raise Refused(f"This cell has more than {MAX_CELL_CHARS} characters.")
+    if cell == UNCALCULATED:
+        raise Refused("This formula has no result. Open the workbook in a spreadsheet, and save it again.")
+    if words.SPREADSHEET_ERROR.fullmatch(cell):
+        raise Refused("This cell holds a spreadsheet's error, not a value.")

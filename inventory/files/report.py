@@ -1,0 +1,65 @@
+"""What an import did or would do, and every reason that it cannot."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from inventory.errors import Refused
+
+SHOWN_CHARS = 60
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """`source` is the file or the sheet, and `column` the heading as it is written there."""
+
+    source: str
+    row: int
+    column: str
+    value: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.source}, row {self.row}, column {self.column} (“{self.shown_value}”): {self.message}"
+
+    @property
+    def shown_value(self) -> str:
+        value = "".join(letter if letter.isprintable() else " " for letter in self.value[:SHOWN_CHARS])
+        return value + "…" * (len(self.value) > SHOWN_CHARS)
+
+
+@dataclass
+class Changes:
+    """`added` describes each new record, and `changed` each difference, by reference."""
+
+    added: dict[str, str] = field(default_factory=dict)
+    changed: dict[str, str] = field(default_factory=dict)
+    unchanged: int = 0
+
+    def __str__(self) -> str:
+        return f"{len(self.added):,} added, {len(self.changed):,} changed, {self.unchanged:,} unchanged"
+
+
+@dataclass
+class Report:
+    changes: dict[str, Changes] = field(default_factory=dict)
+    regions_created: list[str] = field(default_factory=list)
+    gpu_spellings: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    needs_date_order: bool = False
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+class BadFile(Refused):
+    def __init__(self, report: Report) -> None:
+        count = len(report.problems)
+        super().__init__(
+            f"Nothing was imported: {count:,} {'cell needs' if count == 1 else 'cells need'} mending."
+        )
+        self.report = report

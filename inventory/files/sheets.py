@@ -1,0 +1,24 @@
+"""What the readers of text files and of workbooks both give: rows of text, within the limits."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from inventory.errors import Refused
+
+MAX_FILE_BYTES = 10 * 2**20
+MAX_UNPACKED_BYTES = 100 * 2**20
+MAX_ROWS = 50_000
+MAX_COLUMNS = 200
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """`rows` starts again from the top at each call. A text file's sheet has no name."""
+
+    name: str
+    rows: Callable[[], Iterator[list[str]]]
+
+
+class TooManyRows(Refused):
+    def __init__(self) -> None:
+        super().__init__(f"The file has more than {MAX_ROWS:,} rows. Split it, and import each part.")

@@ -1,0 +1,80 @@
+"""Cells that hold words: names, countries, yes and no."""
+
+import re
+import unicodedata
+from functools import cache
+from importlib.resources import files
+
+from inventory.errors import Refused
+
+YES = {
+    "yes",
+    "y",
+    "true",
+    "t",
+    "1",
+    "1.0",
+    "x",
+    "✓",
+    "✔",
+    "on",
+    "listed",
+    "public",
+    "ja",
+    "wahr",
+    "oui",
+    "vrai",
+}
+NO = {
+    "no",
+    "n",
+    "false",
+    "f",
+    "0",
+    "0.0",
+    "off",
+    "unlisted",
+    "private",
+    "hidden",
+    "nein",
+    "falsch",
+    "non",
+    "faux",
+}
+NOTHING = {"", "-", "–", "—", "n/a", "n.a.", "none", "null", "nan", "nat", "\\n"}
+SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?]|#+)")
+OTHER_COUNTRY_NAMES = {
+    "uk": "GB", "united kingdom": "GB", "great britain": "GB", "usa": "US", "czechia": "CZ", "el": "GR",
+    "the netherlands": "NL", "deutschland": "DE", "south korea": "KR", "uae": "AE",
+}  # fmt: skip
+
+
+def read_name(cell: str, *, max_chars: int) -> str:
+    """One line of text, without the apostrophe that an export puts before what looks like a formula."""
+    text = re.sub(r"^'(?='*[=+\-@])", "", " ".join(unicodedata.normalize("NFC", cell).split()))
+    text = re.sub("[\u200b\u2060\xad]", "", text).strip()
+    if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in text):
+        raise Refused("This has a control character in it.")
+    if not 0 < len(text) <= max_chars:
+        raise Refused(f"This must have from 1 to {max_chars} characters.")
+    return text
+
+
+def read_yes_or_no(cell: str) -> bool:
+    if cell.casefold() not in YES | NO:
+        raise Refused("Write yes or no.")
+    return cell.casefold() in YES
+
+
+def read_country(cell: str) -> str:
+    try:
+        return _country_codes()[cell.casefold()]
+    except KeyError:
+        raise Refused("This is not a known country. Write its two-letter code, such as DE.") from None
+
+
+@cache
+def _country_codes() -> dict[str, str]:
+    lines = files("tzdata.zoneinfo").joinpath("iso3166.tab").read_text(encoding="utf-8").splitlines()
+    pairs = [line.split("\t") for line in lines if not line.startswith("#")]
+    return {text.casefold(): code for code, name in pairs for text in (code, name)} | OTHER_COUNTRY_NAMES

@@ -1,0 +1,140 @@
+import io
+import zipfile
+from contextlib import suppress
+from datetime import datetime
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from inventory.errors import Refused
+from inventory.files.headings import CAPACITY
+from inventory.files.sheets import MAX_FILE_BYTES, MAX_ROWS, MAX_UNPACKED_BYTES
+from inventory.files.table import Document
+from inventory.files.workbook import UNCALCULATED
+from tests.inventory.files.samples import HEADINGS, ROWS, as_csv, as_xlsx
+
+
+def table_of(data, **options):
+    [table] = Document(data, **options).tables(CAPACITY)
+    return table
+
+
+def cells_of(data, **options):
+    return [[row.cells[name] for name in HEADINGS] for row in table_of(data, **options).rows]
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "cp1252", "mac-roman", "cp850"])
+def test_separator_and_encoding_make_no_difference(separator, encoding):
+    assert cells_of(as_csv([HEADINGS, *ROWS], separator=separator, encoding=encoding)) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("region", "encoding"),
+    [
+        ("Łódź", "cp1250"),
+        ("Luleå", "cp1252"),
+        ("Mäntsälä", "mac-roman"),
+        ("São Paulo", "latin-1"),
+        ("Å", "cp1252"),
+    ],
+)
+def test_a_name_with_accents_survives_an_old_encoding(region, encoding):
+    row = ["A", "H100", region, "8", "now", "1", "2"]
+    assert cells_of(as_csv([HEADINGS, row], encoding=encoding)) == [row]
+
+
+def test_the_encoding_can_be_stated():
+    row = ["A", "H100", "Plzeň", "8", "now", "1", "2"]
+    assert cells_of(as_csv([HEADINGS, row], encoding="cp1250"), encoding="cp1250") == [row]
+
+
+def test_titles_empty_rows_totals_and_remarks_are_passed_over_and_rows_keep_their_numbers():
+    totals = [["Total", "", "", "1152"], ["", "", "", "1,152"], ["Prices exclude tax."]]
+    rows = [["sep=;"], ['Capacity, "Q1"'], [], HEADINGS, ROWS[0], [""] * 7, HEADINGS, ROWS[1], *totals]
+    table = table_of(as_csv(rows, separator=";", line_end="\r"))
+    assert [row.number for row in table.rows] == [5, 8]
+    assert table.notes == ["Skipped as totals, remarks or repeated headings: row 7, 9, 10, 11."]
+
+
+def test_a_block_called_total_is_a_block():
+    assert len(cells_of(as_csv([HEADINGS, ["Total", *ROWS[0][1:]]]))) == 1
+
+
+@pytest.mark.parametrize(
+    "headings",
+    [
+        "Block ID|GPU Type|Location|# of GPUs|Available from|Minimum term (months)|Price (€/GPU-hr)",
+        "Ref.|GPU model|Data centre|GPUs|Start date|Min. commitment|$/GPU/hr",
+        "REFERENCE|Gpu|Region|Qty|earliestStart|MinTermMonths|pricePerGPUHour",
+    ],
+)
+def test_headings_are_read_in_common_wordings(headings):
+    assert cells_of(as_csv([headings.split("|"), *ROWS])) == ROWS
+
+
+def test_a_heading_in_another_unit_is_not_taken_for_the_column():
+    table = table_of(as_csv([[*HEADINGS[:-1], "Price per month"], *ROWS]))
+    assert table.notes == ["Ignored columns: Price per month."]
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"", "No row of headings"),
+        (as_csv([HEADINGS[:3] + HEADINGS[4:]]), "row 1 lack count"),
+        (as_csv([[*HEADINGS, "Count"]]), "could each be the column count"),
+        (as_csv([HEADINGS]) + b'A,H100,"Paris,8,now,1\nB,H100,Paris,8,now,1\n', "Row 2 has a quotation mark"),
+        (b"\xd0\xcf\x11\xe0 and so on", "old Excel file"),
+        (as_xlsx(Sheet=[HEADINGS])[:-40], "damaged"),
+    ],
+    ids=["empty", "missing column", "twin columns", "open quotation", "xls", "cut short"],
+)
+def test_a_file_that_cannot_be_read_is_refused_with_the_cause(data, cause):
+    with pytest.raises(Refused, match=cause):
+        table_of(data)
+
+
+def test_a_workbook_gives_its_dates_and_the_currency_that_a_format_shows():
+    row = ["A", "H100", "Paris", 1024.0, datetime.fromisoformat("2027-03-01"), "=6*2", 0.1 + 2]
+    data = as_xlsx({"G3": "[$$-409]#,##0.00"}, Notes=[["Read me"]], Blocks=[["Title"], HEADINGS, row])
+    assert cells_of(data) == [["A", "H100", "Paris", "1024", "2027-03-01", UNCALCULATED, "2.1 $"]]
+
+
+def test_a_file_past_a_limit_is_refused():
+    with pytest.raises(Refused, match="larger than 10 MB"):
+        Document(bytes(MAX_FILE_BYTES + 1))
+    with pytest.raises(Refused, match="more than 50,000 rows"):
+        table_of(as_csv([HEADINGS, *[ROWS[0]] * (MAX_ROWS + 1)]))
+
+
+@pytest.mark.parametrize(
+    ("piece", "times", "cause"),
+    [
+        (bytes(2**20), MAX_UNPACKED_BYTES // 2**20 + 1, "unpacks to more than 100 MB"),
+        (b"<row>" + b"<c><v>1</v></c>" * 6 + b"</row>", MAX_ROWS + 2, "more than 50,000 rows"),
+    ],
+    ids=["unpacked size", "rows"],
+)
+def test_a_workbook_past_a_limit_is_refused_before_it_is_parsed(piece, times, cause):
+    data = io.BytesIO()
+    with (
+        zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        archive.open("xl/worksheets/sheet1.xml", "w") as member,
+    ):
+        member.writelines([piece] * times)
+    with pytest.raises(Refused, match=cause):
+        Document(data.getvalue())
+
+
+@settings(max_examples=60, deadline=None)
+@given(
+    st.sampled_from([as_csv([HEADINGS, *ROWS]), as_xlsx(Sheet=[HEADINGS, *ROWS])]),
+    st.integers(0, 5000),
+    st.binary(max_size=8),
+)
+def test_a_damaged_file_is_read_or_refused_and_never_crashes(data, place, damage):
+    place %= len(data)
+    with suppress(Refused):
+        assert table_of(data[:place] + damage + data[place + len(damage) :]).headings
