@@ -1,0 +1,99 @@
+from datetime import datetime, timedelta
+from typing import Self
+from uuid import uuid4
+
+from django.db import models
+from django.db.models import Q
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from bookings.models.hosts import Host
+from bookings.slots import CALL_MINUTES
+from inventory.models import Region
+from inventory.references import new_reference
+from notifications.links import Linked
+from planner.models.requests import Request
+
+LINK_PURPOSE = "call"
+CALL_LENGTH = timedelta(minutes=CALL_MINUTES)
+
+
+def new_call_reference() -> str:
+    return new_reference("C")
+
+
+class CallQuerySet(models.QuerySet["Call"]):
+    def standing(self) -> Self:
+        """Those that take up their slot."""
+        return self.exclude(status=Call.Status.CANCELLED)
+
+    def coming(self) -> Self:
+        """Booked, and not yet over."""
+        return self.filter(status=Call.Status.BOOKED, start__gt=timezone.now() - CALL_LENGTH)
+
+    def unmarked(self) -> Self:
+        """Over, and not yet marked held or missed."""
+        return self.filter(status=Call.Status.BOOKED, start__lte=timezone.now() - CALL_LENGTH)
+
+
+class Call(Linked):
+    class Status(models.TextChoices):
+        BOOKED = "booked", _("Booked")
+        CANCELLED = "cancelled", _("Cancelled")
+        HELD = "held", _("Held")
+        MISSED = "missed", _("Missed")
+
+    reference = models.CharField(max_length=20, unique=True, default=new_call_reference, editable=False)
+    status = models.CharField(max_length=10, choices=Status, default=Status.BOOKED)
+    host = models.ForeignKey(Host, models.PROTECT, related_name="calls")
+    request = models.ForeignKey(Request, models.SET_NULL, null=True, blank=True, related_name="calls")
+    start = models.DateTimeField(db_index=True)
+    zone = models.CharField("customer's time zone", max_length=64)
+    host_zone = models.CharField("host's time zone", max_length=64)
+    twelve_hour = models.BooleanField("12-hour clock", default=False)
+
+    name = models.CharField(max_length=200)
+    email = models.EmailField(db_index=True)
+    company = models.CharField(max_length=200, blank=True)
+    guests = models.JSONField(default=list, blank=True)  # email addresses
+    notes = models.TextField(blank=True)
+    # For a call with no request: the VM that it is about, in the catalogue's words, and where.
+    topic = models.CharField(max_length=200, blank=True)
+    region = models.ForeignKey(Region, models.SET_NULL, null=True, blank=True, related_name="+")
+    cancel_reason = models.TextField(blank=True)
+
+    uid = models.UUIDField(default=uuid4, editable=False)
+    sequence = models.PositiveIntegerField(default=0, editable=False)
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+    changed_at = models.DateTimeField(default=timezone.now, editable=False)
+    # Names one filling-in of the form, so that a second click finds the first one's call.
+    submission = models.UUIDField(null=True, blank=True, unique=True, editable=False)
+
+    objects = CallQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["host", "start"], condition=~Q(status="cancelled"), name="one_call_in_a_hosts_slot"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.reference
+
+    @property
+    def end(self) -> datetime:
+        return self.start + CALL_LENGTH
+
+    @property
+    def is_coming(self) -> bool:
+        return self.status == self.Status.BOOKED and self.end > timezone.now()
+
+    @property
+    def private_token(self) -> str:
+        return self.token(LINK_PURPOSE)
+
+    @property
+    def private_path(self) -> str:
+        return reverse("bookings:call", args=[self.private_token])
