@@ -1,0 +1,3 @@
+"""The sales desk's look and its side bar."""
+
+UNFOLD_LOOK = {"SITE_SUBHEADER": "Sales desk", "SITE_SYMBOL": "memory"}

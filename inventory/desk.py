@@ -1,0 +1,120 @@
+"""What every screen of the sales desk shares: history, CSV export, and actions that ask before they act."""
+
+import html
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.contrib.admin.utils import label_for_field, lookup_field, unquote
+from django.core.exceptions import PermissionDenied
+from django.db.models import Model, QuerySet
+from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+from django.urls import reverse
+from django.utils.html import strip_tags
+from django.utils.safestring import SafeString
+from unfold import widgets
+from unfold.admin import ModelAdmin
+
+from inventory.errors import Refused
+from inventory.exports import csv_response
+from inventory.forms import show_refusal
+from inventory.history import actor_of, history_of, record
+
+
+def admin_url(about: Model) -> str:
+    return reverse(f"admin:{about._meta.app_label}_{about._meta.model_name}_change", args=[about.pk])
+
+
+def dress(form: forms.BaseForm) -> forms.BaseForm:
+    """Give a plain form's inputs the admin's look."""
+    for field in form.fields.values():
+        if isinstance(field.widget, forms.CheckboxInput | forms.RadioSelect):
+            continue
+        classes = widgets.SELECT_CLASSES if isinstance(field.widget, forms.Select) else widgets.INPUT_CLASSES
+        field.widget.attrs.setdefault("class", " ".join(classes))
+    return form
+
+
+class DeskAdmin(ModelAdmin):
+    """The base of every admin. A subclass with its own `actions` lists `export_csv` among them."""
+
+    actions = ["export_csv"]
+    list_per_page = 50
+    show_full_result_count = False
+
+    @admin.action(description="Export as CSV", permissions=["view"])
+    def export_csv(self, request: HttpRequest, queryset: QuerySet[Any]) -> StreamingHttpResponse:
+        return csv_response(str(self.opts.verbose_name_plural), self._rows(request, queryset))
+
+    def _rows(self, request: HttpRequest, queryset: QuerySet[Any]) -> Iterator[list[object]]:
+        columns = self.get_list_display(request)
+        yield [label_for_field(column, self.model, self) for column in columns]
+        for row in queryset.iterator(chunk_size=2_000):
+            yield [_plain(lookup_field(column, row, self)[2]) for column in columns]
+
+    def find(self, request: HttpRequest, object_id: str) -> Any:
+        """The record that a custom view is about, if this member of staff may see it."""
+        found = self.get_object(request, unquote(str(object_id)))
+        if found is None:
+            raise Http404
+        if not self.has_view_or_change_permission(request, found):
+            raise PermissionDenied
+        return found
+
+    def page(self, request: HttpRequest, template: str, *, title: str, **context: Any) -> TemplateResponse:
+        context = {**self.admin_site.each_context(request), "opts": self.opts, "title": title, **context}
+        return TemplateResponse(request, template, context)
+
+    def ask(
+        self,
+        request: HttpRequest,
+        *,
+        title: str,
+        act: Callable[[], str],
+        back: str,
+        form: forms.BaseForm | None = None,
+        explanation: str = "",
+        template: str = "inventory/admin/ask.html",
+        **context: Any,
+    ) -> HttpResponse:
+        """Show the question on GET. On a valid POST run `act`, and show what it returns or why it refused.
+
+        A form must be bound on POST: `Form(request.POST or None)`.
+        """
+        form = form or forms.Form(request.POST or None)
+        if request.method == "POST" and form.is_valid():
+            try:
+                messages.success(request, act())
+                return redirect(back)
+            except Refused as refusal:
+                show_refusal(form, refusal)
+        return self.page(
+            request, template, title=title, form=dress(form), explanation=explanation, back=back, **context
+        )
+
+    def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
+        about = self.find(request, object_id)
+        title = f"History of {about}"
+        return self.page(
+            request, "inventory/admin/history.html", title=title, original=about, lines=history_of(about)
+        )
+
+    def log_addition(self, request: HttpRequest, obj: Model, message: Any) -> Any:
+        record(obj, "Added.", actor=actor_of(request))
+        return super().log_addition(request, obj, message)
+
+    def log_change(self, request: HttpRequest, obj: Model, message: Any) -> Any:
+        entry = super().log_change(request, obj, message)
+        if message:
+            record(obj, entry.get_change_message(), actor=actor_of(request))
+        return entry
+
+
+def _plain(value: object) -> object:
+    """A column's value without the markup, or the label's colour, that the list shows it in."""
+    if isinstance(value, tuple):
+        value = value[-1]
+    return " ".join(html.unescape(strip_tags(value)).split()) if isinstance(value, SafeString) else value

@@ -1,0 +1,146 @@
+"""Holds and reservations. Whatever takes GPUs locks the block, recomputes what is free, then writes."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from inventory.errors import Conflict, Refused
+from inventory.history import SYSTEM, record
+from inventory.models import Allocation, Block
+from inventory.references import new_reference
+from inventory.signals import allocation_changed
+from inventory.snapshot import announce_change
+from inventory.terms import Term
+
+HOLD_LIFETIME = timedelta(hours=48)
+Status = Allocation.Status
+
+
+class NotEnoughCapacity(Conflict):
+    def __init__(self, *, block: Block, count: int, term: Term, free: int) -> None:
+        self.free = max(free, 0)
+        super().__init__(
+            f"{block} has {self.free:,} {block.gpu} free from {term}, not {count:,}.", field="count"
+        )
+
+
+def lock_blocks(ids: Iterable[int]) -> dict[int, Block]:
+    """Lock in key order, so that two writers never wait for each other. Take all that you need at once."""
+    locked = Block.objects.select_for_update(no_key=True).filter(pk__in=list(ids)).order_by("pk")
+    return {block.pk: block for block in locked}
+
+
+def lock(block: Block) -> Block:
+    if locked := lock_blocks([block.pk]):
+        return locked[block.pk]
+    raise Conflict(f"Block {block} has been deleted.")
+
+
+@transaction.atomic
+def place_hold(
+    *, block: Block, count: int, term: Term, actor: str, until: datetime | None = None, customer: str = ""
+) -> Allocation:
+    """Set GPUs aside, or raise NotEnoughCapacity with what is free."""
+    until = _in_future(until or timezone.now() + HOLD_LIFETIME)
+    hold = Allocation(
+        reference=new_reference("H"),
+        block=lock(block),
+        count=count,
+        start=term.start,
+        end=term.end,
+        expires_at=until,
+        customer=customer,
+    )
+    _require_room(hold)
+    return _save(hold, "held", f"Held {count:,} GPUs from {term}, until {_moment(until)}.", actor=actor)
+
+
+@transaction.atomic
+def extend_hold(*, hold: Allocation, until: datetime, actor: str) -> Allocation:
+    hold = _lock_live_hold(hold)
+    hold.expires_at = _in_future(until)
+    return _save(hold, "extended", f"Set the hold to end on {_moment(until)}.", actor=actor)
+
+
+@transaction.atomic
+def confirm_hold(*, hold: Allocation, actor: str) -> Allocation:
+    hold = _lock_live_hold(hold)
+    hold.status, hold.expires_at = Status.RESERVED, None
+    return _save(hold, "confirmed", "Confirmed the hold as a reservation.", actor=actor)
+
+
+@transaction.atomic
+def change_allocation(*, allocation: Allocation, count: int, term: Term, actor: str) -> Allocation:
+    """Resize, extend, shorten or move a hold or a reservation inside its block."""
+    allocation = _lock_allocation(allocation)
+    if allocation.status != Status.RESERVED and not allocation.is_live_hold:
+        raise Conflict(f"{allocation} no longer has any GPUs.")
+    before = f"{allocation.count:,} GPUs from {allocation.term}"
+    allocation.count, allocation.start, allocation.end = count, term.start, term.end
+    _require_room(allocation)
+    return _save(allocation, "changed", f"Changed {before} into {count:,} from {term}.", actor=actor)
+
+
+@transaction.atomic
+def release(*, allocation: Allocation, actor: str) -> Allocation:
+    """Give the GPUs back. Doing so twice changes nothing."""
+    allocation = _lock_allocation(allocation)
+    if allocation.status in (Status.RELEASED, Status.EXPIRED):
+        return allocation
+    allocation.status = Status.RELEASED
+    return _save(allocation, "released", "Released the GPUs.", actor=actor)
+
+
+def expire_holds() -> None:
+    """Tell the other apps of holds that ran out. Their GPUs have been free since that moment."""
+    for hold in Allocation.objects.filter(status=Status.HELD, expires_at__lte=timezone.now()):
+        with transaction.atomic():
+            hold = _lock_allocation(hold)
+            if hold.status == Status.HELD and not hold.is_live_hold:
+                hold.status = Status.EXPIRED
+                _save(hold, "expired", "The hold expired.", actor=SYSTEM)
+
+
+def _lock_allocation(allocation: Allocation) -> Allocation:
+    block = lock(allocation.block)
+    return block.allocations.get(pk=allocation.pk)
+
+
+def _lock_live_hold(hold: Allocation) -> Allocation:
+    hold = _lock_allocation(hold)
+    if not hold.is_live_hold:
+        state = "expired" if hold.status == Status.HELD else hold.status
+        raise Conflict(f"{hold} is no longer a hold: it is {state}.")
+    return hold
+
+
+def _require_room(allocation: Allocation) -> None:
+    if allocation.count < 1:
+        raise Refused("The count must be at least 1.", field="count")
+    if allocation.end <= allocation.start:
+        raise Refused("The end must come after the start.", field="end")
+    block, term = allocation.block, allocation.term
+    free = block.timeline(without=allocation).free_during(term)
+    if free < allocation.count:
+        raise NotEnoughCapacity(block=block, count=allocation.count, term=term, free=free)
+
+
+def _in_future(until: datetime) -> datetime:
+    if until <= timezone.now():
+        raise Refused("A hold must end in the future.", field="expires_at")
+    return until
+
+
+def _moment(moment: datetime) -> str:
+    return f"{timezone.localtime(moment):%d %B %Y, %H:%M %Z}"
+
+
+def _save(allocation: Allocation, change: str, text: str, *, actor: str) -> Allocation:
+    allocation.save()
+    record(allocation, text, actor=actor)
+    freed = change in ("changed", "released", "expired")
+    announce_change(freed_gpu_ids=[allocation.block.gpu_id] if freed else [])
+    allocation_changed.send(Allocation, allocation=allocation, change=change, actor=actor)
+    return allocation

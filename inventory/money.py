@@ -1,0 +1,32 @@
+"""Amounts that carry their currency."""
+
+from dataclasses import dataclass
+from decimal import ROUND_HALF_UP, Decimal
+
+CENT = Decimal("0.01")
+SYMBOLS = {"EUR": "€", "GBP": "£", "USD": "$"}
+
+
+@dataclass(frozen=True)
+class Money:
+    amount: Decimal
+    currency: str
+
+    def __add__(self, other: "Money") -> "Money":
+        if other.currency != self.currency:
+            raise ValueError(f"Cannot add {other.currency} to {self.currency}.")
+        return Money(self.amount + other.amount, self.currency)
+
+    def __mul__(self, factor: int | Decimal) -> "Money":
+        return Money(self.amount * factor, self.currency)
+
+    def rounded(self) -> "Money":
+        return Money(self.amount.quantize(CENT, ROUND_HALF_UP), self.currency)
+
+    def __str__(self) -> str:
+        """Two decimals, or up to four where an hourly price needs them."""
+        whole, _, decimals = f"{self.amount:,.4f}".partition(".")
+        figure = f"{whole}.{decimals.rstrip('0'):0<2}"
+        return (
+            f"{SYMBOLS[self.currency]}{figure}" if self.currency in SYMBOLS else f"{figure} {self.currency}"
+        )

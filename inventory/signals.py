@@ -1,0 +1,13 @@
+"""News from inventory. Each signal is sent inside the transaction that made the change."""
+
+from django.dispatch import Signal
+
+# gpu_ids: set[int]. Blocks of these GPU types may have more free than before.
+capacity_changed = Signal()
+
+# stock: list[Stock]. These rows were reported.
+stock_changed = Signal()
+
+# allocation: Allocation, actor: str, and change: "held", "extended", "confirmed", "changed",
+# "released" or "expired". The block is locked.
+allocation_changed = Signal()

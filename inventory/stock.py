@@ -1,0 +1,59 @@
+"""On-demand stock: reports of what is free, and the way to launch it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from urllib.parse import quote, urlencode
+
+from django.conf import settings
+from django.db import transaction
+from django.urls import reverse
+from django.utils import timezone
+
+from inventory.errors import Refused
+from inventory.models import GpuType, Market, Region, Stock
+from inventory.money import Money
+from inventory.signals import stock_changed
+
+
+@dataclass(frozen=True, kw_only=True)
+class StockReport:
+    gpu: GpuType
+    region: Region
+    free_per_machine: list[int]
+    market: str = Market.ON_DEMAND
+    price: Money | None = None
+
+
+@transaction.atomic
+def report_stock(reports: Iterable[StockReport], *, by_hand: bool = False) -> list[Stock]:
+    """Create or replace the rows that the reports name. A report with no price keeps the row's price."""
+    # Rows are locked in key order, so that two reports never wait for each other.
+    ordered = sorted(reports, key=lambda report: (report.gpu.pk, report.region.pk, report.market))
+    rows = [_store(report, by_hand=by_hand) for report in ordered]
+    stock_changed.send(Stock, stock=rows)
+    return rows
+
+
+def _store(report: StockReport, *, by_hand: bool) -> Stock:
+    gpu = report.gpu
+    if not all(0 <= free <= gpu.per_machine for free in report.free_per_machine):
+        raise Refused(f"A machine has 0 to {gpu.per_machine} {gpu} free.", field="free_per_machine")
+    values = {"free_per_machine": report.free_per_machine, "reported_at": timezone.now(), "by_hand": by_hand}
+    if report.price:
+        values |= {"price_per_gpu_hour": report.price.amount, "currency": report.price.currency}
+    row, _ = Stock.objects.update_or_create(
+        gpu=gpu, region=report.region, market=report.market, defaults=values
+    )
+    row.gpu, row.region = gpu, report.region
+    return row
+
+
+def launch_url(stock: Stock, *, count: int) -> str:
+    """The provider's console for this VM, or the path of a prefilled call if there is no console."""
+    values = {"gpu": stock.gpu.name, "count": str(count), "region": stock.region.slug, "market": stock.market}
+    if not settings.PLANNER_LAUNCH_URL:
+        return f"{reverse('bookings:book')}?{urlencode(values)}"
+    url: str = settings.PLANNER_LAUNCH_URL
+    for name, value in values.items():
+        url = url.replace(f"{{{name}}}", quote(value, safe=""))
+    return url

@@ -1,0 +1,3 @@
+from notifications.admin import alerts, messages
+
+__all__ = ["alerts", "messages"]

@@ -1,0 +1,3 @@
+from notifications.models import alerts, messages
+
+__all__ = ["alerts", "messages"]

@@ -1,0 +1,4 @@
+from notifications.views import alerts, launch
+
+app_name = "notifications"
+urlpatterns = [*launch.urlpatterns, *alerts.urlpatterns]

@@ -1,0 +1,3 @@
+from planner.models import quotes, requests
+
+__all__ = ["quotes", "requests"]

@@ -1,0 +1,112 @@
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from inventory.models import COUNT_RANGE, GpuType, Region
+from inventory.needs import Need, Place
+from inventory.references import new_reference
+from inventory.terms import Length
+from notifications.links import Linked
+
+LINK_PURPOSE = "request"
+
+
+def new_request_reference() -> str:
+    return new_reference("R")
+
+
+class Request(Linked):
+    """What a customer asked for, the sizing that they saw, and where sales stands with it."""
+
+    class Status(models.TextChoices):
+        NEW = "new", _("New")
+        IN_TALKS = "in_talks", _("In talks")
+        QUOTED = "quoted", _("Quoted")
+        WON = "won", _("Won")
+        LOST = "lost", _("Lost")
+        WITHDRAWN = "withdrawn", _("Withdrawn")
+
+    class Source(models.TextChoices):
+        WEB = "web"
+        API = "api", "API"
+        PHONE = "phone"
+
+    OPEN = (Status.NEW, Status.IN_TALKS, Status.QUOTED)
+
+    reference = models.CharField(max_length=20, unique=True, default=new_request_reference, editable=False)
+    status = models.CharField(max_length=10, choices=Status, default=Status.NEW)
+    source = models.CharField(max_length=10, choices=Source, default=Source.WEB)
+    created_at = models.DateTimeField(default=timezone.now, editable=False, db_index=True)
+    closed_at = models.DateTimeField(null=True, blank=True, editable=False)
+    # Names one filling-in of the form, so that a second click finds the first one's request.
+    submission = models.UUIDField(null=True, blank=True, unique=True, editable=False)
+
+    gpu = models.ForeignKey(GpuType, models.PROTECT, related_name="+", verbose_name="GPU")
+    count = models.PositiveIntegerField(validators=COUNT_RANGE)
+    start = models.DateField()
+    months = models.PositiveSmallIntegerField(default=0)
+    weeks = models.PositiveSmallIntegerField(default=0)
+    region = models.ForeignKey(Region, models.PROTECT, null=True, blank=True, related_name="+")
+    eu_only = models.BooleanField("EU only", default=False)
+    backup_gpu = models.ForeignKey(
+        GpuType, models.PROTECT, null=True, blank=True, related_name="+", verbose_name="backup GPU"
+    )
+    backup_count = models.PositiveIntegerField(null=True, blank=True, validators=COUNT_RANGE)
+    latest_start = models.DateField(null=True, blank=True)
+    min_count = models.PositiveIntegerField("smallest count", null=True, blank=True, validators=COUNT_RANGE)
+    sizing = models.JSONField(null=True, blank=True, editable=False)
+    chosen_option = models.JSONField(null=True, blank=True, editable=False)
+
+    name = models.CharField(max_length=200)
+    email = models.EmailField(db_index=True)
+    company = models.CharField(max_length=200, blank=True)
+    notes = models.TextField(blank=True)
+
+    owner = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="+"
+    )
+    next_action = models.CharField(max_length=200, blank=True)
+    next_action_on = models.DateField("due", null=True, blank=True)
+    lost_reason = models.CharField(max_length=200, blank=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["status", "created_at"])]
+
+    def __str__(self) -> str:
+        return self.reference
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in self.OPEN
+
+    @property
+    def private_token(self) -> str:
+        return self.token(LINK_PURPOSE)
+
+    @property
+    def private_path(self) -> str:
+        return reverse("planner:request", args=[self.private_token])
+
+    @property
+    def need(self) -> Need:
+        return Need(
+            gpu=self.gpu,
+            count=self.count,
+            start=self.start,
+            length=Length(self.months, self.weeks),
+            place=Place(self.region, self.eu_only),
+            backup_gpu=self.backup_gpu,
+            backup_count=self.backup_count,
+            latest_start=self.latest_start,
+            min_count=self.min_count,
+        )
+
+    @need.setter
+    def need(self, need: Need) -> None:
+        self.gpu, self.count, self.start = need.gpu, need.count, need.start
+        self.months, self.weeks = need.length.months, need.length.weeks
+        self.region, self.eu_only = need.place.region, need.place.eu_only
+        self.backup_gpu, self.backup_count = need.backup_gpu, need.backup_count
+        self.latest_start, self.min_count = need.latest_start, need.min_count

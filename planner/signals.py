@@ -1,0 +1,6 @@
+"""News from the planner. Each signal is sent inside the transaction that made the change."""
+
+from django.dispatch import Signal
+
+# request: Request, actor: str. It was withdrawn or lost.
+request_closed = Signal()

@@ -1,0 +1,4 @@
+from planner.views import plan, quotes, requests, size
+
+app_name = "planner"
+urlpatterns = [*plan.urlpatterns, *size.urlpatterns, *requests.urlpatterns, *quotes.urlpatterns]

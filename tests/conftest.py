@@ -1,0 +1,62 @@
+import ipaddress
+import socket
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+from django.apps import apps
+from django.core.cache import cache
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+pytest_plugins = ["tests.support.browser", "tests.support.servers", "tests.support.tokens"]
+
+hypothesis_settings.register_profile(
+    "suite", deadline=None, database=None, derandomize=True, suppress_health_check=list(HealthCheck)
+)
+hypothesis_settings.load_profile("suite")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = Path(__file__).resolve().parents[2] / "shared"
+    if not folder.is_dir():
+        pytest.skip("the public reference data in ../shared is not here")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def fresh_install(request):
+    """Each test starts as a new install does, even after one that emptied every table."""
+    cache.clear()
+    marker = request.node.get_closest_marker("django_db")
+    if marker or {"db", "transactional_db", "live_server"} & set(request.fixturenames):
+        request.getfixturevalue("_django_db_helper")
+        if not apps.get_model("inventory", "CapacityVersion").objects.exists():
+            import_module("inventory.migrations.0002_catalogue").add_catalogue(apps)
+
+
+@pytest.fixture(autouse=True)
+def loopback_only(monkeypatch):
+    """Tests cannot reach the network: neither a connection nor a name look-up leaves the machine."""
+    real_connect, real_lookup = socket.socket.connect, socket.getaddrinfo
+
+    def connect(self, address):
+        if self.family in (socket.AF_INET, socket.AF_INET6) and not _is_loopback(address[0]):
+            raise OSError(f"A test tried to reach {address[0]}.")
+        return real_connect(self, address)
+
+    def lookup(host, port, family=0, type=0, proto=0, flags=0):  # noqa: A002
+        if host not in (None, "localhost"):
+            flags |= socket.AI_NUMERICHOST
+        return real_lookup(host, port, family, type, proto, flags)
+
+    monkeypatch.setattr(socket.socket, "connect", connect)
+    monkeypatch.setattr(socket, "getaddrinfo", lookup)
+
+
+def _is_loopback(host):
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

@@ -1,0 +1,79 @@
+from datetime import timedelta
+
+import factory
+from django.contrib.auth.models import User
+from django.utils import timezone
+from django.utils.text import slugify
+from factory.django import DjangoModelFactory, Password
+
+from inventory.models import Allocation, Block, GpuType, Region, Stock
+from inventory.snapshot import announce_change
+from inventory.terms import add_months, today
+
+
+def gpu(name="H100"):
+    return GpuType.objects.get(name=name)
+
+
+class CapacityFactory(DjangoModelFactory):
+    @classmethod
+    def _after_postgeneration(cls, instance, create, results=None):
+        if create:
+            announce_change()
+
+
+class RegionFactory(CapacityFactory):
+    class Meta:
+        model = Region
+        django_get_or_create = ["name"]
+
+    name = "Frankfurt"
+    slug = factory.LazyAttribute(lambda region: slugify(region.name))
+    country = "DE"
+
+
+class BlockFactory(CapacityFactory):
+    class Meta:
+        model = Block
+
+    reference = factory.Sequence("BLOCK-{}".format)
+    gpu = factory.LazyFunction(gpu)
+    region = factory.SubFactory(RegionFactory)
+    count = 128
+    earliest_start = factory.LazyFunction(today)
+
+
+class ReservationFactory(CapacityFactory):
+    class Meta:
+        model = Allocation
+
+    reference = factory.Sequence("ALLOCATION-{}".format)
+    block = factory.SubFactory(BlockFactory)
+    count = 64
+    start = factory.SelfAttribute("block.earliest_start")
+    end = factory.LazyAttribute(lambda allocation: add_months(allocation.start, 3))
+    status = Allocation.Status.RESERVED
+
+
+class HoldFactory(ReservationFactory):
+    status = Allocation.Status.HELD
+    expires_at = factory.LazyFunction(lambda: timezone.now() + timedelta(hours=48))
+
+
+class StockFactory(DjangoModelFactory):
+    class Meta:
+        model = Stock
+
+    gpu = factory.LazyFunction(gpu)
+    region = factory.SubFactory(RegionFactory)
+    free_per_machine = [8]
+
+
+class StaffFactory(DjangoModelFactory):
+    class Meta:
+        model = User
+
+    username = factory.Sequence("staff-{}".format)
+    email = factory.LazyAttribute(lambda user: f"{user.username}@example.com")
+    password = Password("password")
+    is_staff = True

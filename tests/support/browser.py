@@ -1,0 +1,59 @@
+"""The system's Chromium, driven against a live server."""
+
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+NAMES = ("chromium", "chromium-browser", "google-chrome")
+QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = next(filter(None, map(shutil.which, NAMES)), None)
+    if not path:
+        pytest.skip("Chromium is not installed")
+    # Playwright keeps an event loop running in this thread, which Django would take for async code.
+    os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=QUIET)
+    del os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"]
+
+
+@pytest.fixture
+def open_page(browser, live_server, settings):
+    """Opens a page with Playwright's context options. A script error or a policy breach fails the test."""
+    settings.PLANNER_SITE_URL = live_server.url
+    contexts, faults = [], []
+
+    def note_breach(message):
+        if "Content Security Policy" in message.text:
+            faults.append(message.text)
+
+    def open_page(**options):
+        contexts.append(browser.new_context(base_url=live_server.url, **options))
+        page = contexts[-1].new_page()
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on("console", note_breach)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not faults
+
+
+@pytest.fixture
+def page(open_page):
+    return open_page()
+
+
+def log_in(page, user):
+    """Sign in to the admin as a user made by `StaffFactory`."""
+    page.goto("/admin/")
+    page.fill("[name=username]", user.username)
+    page.fill("[name=password]", "password")
+    page.press("[name=password]", "Enter")
+    page.wait_for_url("**/admin/")
