@@ -1,14 +1,41 @@
-"""The operator's name and logo, and the look of forms, for every public page."""
+"""What frames every public page: the operator's name and logo, the menus, and the look of forms."""
 
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings
 from django.forms.renderers import TemplatesSetting
-from django.http import HttpRequest
+from django.http import FileResponse, Http404, HttpRequest
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.cache import cache_control
+from django.views.decorators.http import require_safe
+
+MAIN_PAGES = [
+    ("/", _("Reserve")),
+    ("/size/", _("Size a model")),
+    ("/launch/", _("Launch")),
+    ("/book/", _("Book a call")),
+]
+FOOTER_PAGES = [("/api/v1/docs", _("API"))]
 
 
 def site(request: HttpRequest) -> dict[str, Any]:
-    return {"operator_name": settings.PLANNER_OPERATOR_NAME, "has_logo": bool(settings.PLANNER_LOGO)}
+    return {
+        "operator_name": settings.PLANNER_OPERATOR_NAME,
+        "has_logo": bool(settings.PLANNER_LOGO),
+        "main_pages": MAIN_PAGES,
+        "footer_pages": FOOTER_PAGES,
+    }
+
+
+@require_safe
+@cache_control(max_age=3600)
+def logo(request: HttpRequest) -> FileResponse:
+    """The file that `PLANNER_LOGO` names. We serve it ourselves, as pages load nothing from elsewhere."""
+    path = Path(settings.PLANNER_LOGO)
+    if not path.is_file():
+        raise Http404
+    return FileResponse(path.open("rb"))
 
 
 class FormRenderer(TemplatesSetting):

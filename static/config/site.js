@@ -1,0 +1,30 @@
+// What every page needs around htmx: a slow or failed request shows itself, and a new answer is read out.
+
+const failure = document.getElementById("request-failed");
+const announcer = document.getElementById("announcer");
+
+document.addEventListener("htmx:beforeSend", ({ detail }) => {
+  const { target, xhr } = detail;
+  target.setAttribute("aria-busy", "true");
+  xhr.addEventListener("loadend", () => target.removeAttribute("aria-busy"));
+});
+
+for (const name of ["htmx:responseError", "htmx:sendError", "htmx:timeout"]) {
+  document.addEventListener(name, ({ detail }) => {
+    failure.textContent = detail.xhr.status === 429 ? failure.dataset.limited : failure.dataset.failed;
+    failure.hidden = false;
+  });
+}
+
+// The text of the new content's [data-announce] element goes to screen readers.
+document.addEventListener("htmx:afterSwap", ({ target }) => {
+  failure.hidden = true;
+  const news = target.closest("[data-announce]") ?? target.querySelector("[data-announce]");
+  if (news) announcer.textContent = news.textContent.trim();
+});
+
+document.addEventListener("click", ({ target }) => {
+  if (target.closest("[data-print]")) window.print();
+});
+
+document.querySelector(".error-summary")?.focus();
