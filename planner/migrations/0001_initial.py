@@ -18,6 +18,68 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="QuoteWording",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "tax_note",
+                    models.TextField(default="Prices exclude VAT and other taxes.", verbose_name="tax"),
+                ),
+                (
+                    "prepayment",
+                    models.TextField(default="To be agreed in the contract.", verbose_name="prepayment"),
+                ),
+                (
+                    "storage",
+                    models.TextField(default="To be agreed in the contract.", verbose_name="storage"),
+                ),
+                ("egress", models.TextField(default="To be agreed in the contract.", verbose_name="egress")),
+                (
+                    "support",
+                    models.TextField(default="To be agreed in the contract.", verbose_name="support"),
+                ),
+                ("sla", models.TextField(default="To be agreed in the contract.", verbose_name="SLA")),
+                (
+                    "spares",
+                    models.TextField(
+                        default="To be agreed in the contract.", verbose_name="spares and node replacement"
+                    ),
+                ),
+                (
+                    "burn_in",
+                    models.TextField(default="To be agreed in the contract.", verbose_name="burn-in"),
+                ),
+                (
+                    "expansion",
+                    models.TextField(default="To be agreed in the contract.", verbose_name="expansion"),
+                ),
+                (
+                    "exit_terms",
+                    models.TextField(default="To be agreed in the contract.", verbose_name="exit terms"),
+                ),
+                (
+                    "valid_days",
+                    models.PositiveSmallIntegerField(
+                        default=7,
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(60),
+                        ],
+                        verbose_name="days valid",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "quote wording",
+                "verbose_name_plural": "quote wording",
+            },
+        ),
+        migrations.CreateModel(
             name="Request",
             fields=[
                 (
@@ -155,10 +217,147 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="Quote",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "tax_note",
+                    models.TextField(default="Prices exclude VAT and other taxes.", verbose_name="tax"),
+                ),
+                (
+                    "prepayment",
+                    models.TextField(default="To be agreed in the contract.", verbose_name="prepayment"),
+                ),
+                (
+                    "storage",
+                    models.TextField(default="To be agreed in the contract.", verbose_name="storage"),
+                ),
+                ("egress", models.TextField(default="To be agreed in the contract.", verbose_name="egress")),
+                (
+                    "support",
+                    models.TextField(default="To be agreed in the contract.", verbose_name="support"),
+                ),
+                ("sla", models.TextField(default="To be agreed in the contract.", verbose_name="SLA")),
+                (
+                    "spares",
+                    models.TextField(
+                        default="To be agreed in the contract.", verbose_name="spares and node replacement"
+                    ),
+                ),
+                (
+                    "burn_in",
+                    models.TextField(default="To be agreed in the contract.", verbose_name="burn-in"),
+                ),
+                (
+                    "expansion",
+                    models.TextField(default="To be agreed in the contract.", verbose_name="expansion"),
+                ),
+                (
+                    "exit_terms",
+                    models.TextField(default="To be agreed in the contract.", verbose_name="exit terms"),
+                ),
+                ("version", models.PositiveSmallIntegerField(default=1)),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("sent", "Waiting"),
+                            ("accepted", "Accepted"),
+                            ("declined", "Declined"),
+                            ("replaced", "Replaced"),
+                            ("expired", "Expired"),
+                            ("withdrawn", "Withdrawn"),
+                        ],
+                        default="sent",
+                        max_length=10,
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, verbose_name="sent")),
+                ("valid_until", models.DateTimeField()),
+                ("warn_at", models.DateTimeField(blank=True, null=True)),
+                ("closed_at", models.DateTimeField(blank=True, null=True)),
+                ("gpu_name", models.CharField(max_length=40, verbose_name="GPU")),
+                ("gpu_memory_gb", models.PositiveIntegerField()),
+                ("per_machine", models.PositiveSmallIntegerField()),
+                ("count", models.PositiveIntegerField()),
+                ("fabric", models.CharField(blank=True, max_length=80)),
+                ("region_name", models.CharField(max_length=80, verbose_name="region")),
+                ("country", models.CharField(blank=True, max_length=2)),
+                ("start", models.DateField()),
+                ("months", models.PositiveSmallIntegerField(default=0)),
+                ("weeks", models.PositiveSmallIntegerField(default=0)),
+                (
+                    "price_per_gpu_hour",
+                    models.DecimalField(decimal_places=4, max_digits=10, verbose_name="price a GPU-hour"),
+                ),
+                ("currency", models.CharField(max_length=3)),
+                ("remarks", models.TextField(blank=True)),
+                (
+                    "hold",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="quotes",
+                        to="inventory.allocation",
+                    ),
+                ),
+                (
+                    "request",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="quotes",
+                        to="planner.request",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Note",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("author", models.CharField(max_length=200)),
+                ("text", models.TextField()),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "request",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="staff_notes",
+                        to="planner.request",
+                    ),
+                ),
+            ],
             options={
-                "indexes": [
-                    models.Index(fields=["status", "created_at"], name="planner_req_status_243347_idx")
-                ],
+                "ordering": ["-created_at", "-pk"],
             },
+        ),
+        migrations.AddIndex(
+            model_name="request",
+            index=models.Index(fields=["status", "created_at"], name="planner_req_status_243347_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="quote",
+            index=models.Index(fields=["status", "valid_until"], name="planner_quo_status_cb6a62_idx"),
+        ),
+        migrations.AddConstraint(
+            model_name="quote",
+            constraint=models.UniqueConstraint(fields=("request", "version"), name="one_quote_a_version"),
+        ),
+        migrations.AddConstraint(
+            model_name="quote",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("status", "sent")), fields=("request",), name="one_waiting_quote"
+            ),
         ),
     ]

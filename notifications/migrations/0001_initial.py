@@ -1,0 +1,223 @@
+import django.core.serializers.json
+import django.db.models.deletion
+import django.utils.timezone
+from django.db import migrations, models
+
+import notifications.models.messages
+
+
+class Migration(migrations.Migration):
+    initial = True
+
+    dependencies = [
+        ("contenttypes", "0002_remove_content_type_name"),
+    ]
+
+    operations = [
+        migrations.CreateModel(
+            name="Endpoint",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("url", models.CharField(max_length=2000, verbose_name="address")),
+                (
+                    "secret",
+                    models.CharField(
+                        default=notifications.models.messages.new_secret, editable=False, max_length=60
+                    ),
+                ),
+                ("previous_secret", models.CharField(blank=True, editable=False, max_length=60)),
+                ("previous_secret_until", models.DateTimeField(blank=True, editable=False, null=True)),
+                (
+                    "gone_at",
+                    models.DateTimeField(blank=True, help_text="When it answered 410 Gone.", null=True),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Heartbeat",
+            fields=[
+                ("name", models.CharField(max_length=10, primary_key=True, serialize=False)),
+                ("at", models.DateTimeField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Message",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "uid",
+                    models.CharField(
+                        default=notifications.models.messages.new_uid,
+                        editable=False,
+                        max_length=32,
+                        verbose_name="id",
+                    ),
+                ),
+                (
+                    "key",
+                    models.CharField(
+                        default=notifications.models.messages.new_uid,
+                        editable=False,
+                        max_length=300,
+                        unique=True,
+                    ),
+                ),
+                ("kind", models.CharField(max_length=60)),
+                (
+                    "channel",
+                    models.CharField(choices=[("email", "Email"), ("webhook", "Webhook")], max_length=10),
+                ),
+                ("object_id", models.PositiveBigIntegerField(blank=True, null=True)),
+                (
+                    "recipient",
+                    models.CharField(help_text="An email address, or a webhook's host.", max_length=254),
+                ),
+                ("subject", models.TextField(help_text="For a webhook, the type of its event.")),
+                ("text", models.TextField(blank=True)),
+                (
+                    "links",
+                    models.JSONField(
+                        blank=True, default=list, help_text="Other sites that the email may link to."
+                    ),
+                ),
+                ("reply_to", models.CharField(blank=True, max_length=254)),
+                ("calendar", models.TextField(blank=True)),
+                ("unsubscribe_url", models.TextField(blank=True)),
+                (
+                    "payload",
+                    models.JSONField(
+                        blank=True, encoder=django.core.serializers.json.DjangoJSONEncoder, null=True
+                    ),
+                ),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("pending", "Pending"),
+                            ("sent", "Sent"),
+                            ("failed", "Failed"),
+                            ("withdrawn", "Withdrawn"),
+                        ],
+                        default="pending",
+                        max_length=10,
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("due_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "failures",
+                    models.PositiveSmallIntegerField(default=0, help_text="Since it was last queued."),
+                ),
+                ("last_result", models.CharField(blank=True, max_length=300)),
+                ("finished_at", models.DateTimeField(blank=True, null=True)),
+                ("lease", models.UUIDField(blank=True, editable=False, null=True)),
+                ("leased_until", models.DateTimeField(blank=True, editable=False, null=True)),
+                (
+                    "content_type",
+                    models.ForeignKey(
+                        blank=True,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        to="contenttypes.contenttype",
+                    ),
+                ),
+                (
+                    "endpoint",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="messages",
+                        to="notifications.endpoint",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Attempt",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("duration_ms", models.PositiveIntegerField(default=0)),
+                ("delivered", models.BooleanField()),
+                (
+                    "status_code",
+                    models.PositiveSmallIntegerField(blank=True, help_text="HTTP or SMTP.", null=True),
+                ),
+                ("result", models.CharField(max_length=300)),
+                (
+                    "message",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="attempts",
+                        to="notifications.message",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-at", "-pk"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Subscription",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=200)),
+                ("topics", models.JSONField(default=list)),
+                (
+                    "active",
+                    models.BooleanField(
+                        default=True, help_text="Events that happen while this is off are not sent."
+                    ),
+                ),
+                (
+                    "endpoint",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, to="notifications.endpoint"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["name", "pk"],
+            },
+        ),
+        migrations.AddIndex(
+            model_name="message",
+            index=models.Index(
+                condition=models.Q(("status", "pending")),
+                fields=["channel", "due_at", "id"],
+                name="message_due",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="message",
+            index=models.Index(
+                condition=models.Q(("status", "failed")), fields=["finished_at"], name="message_failed"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="message",
+            index=models.Index(fields=["content_type", "object_id"], name="message_about"),
+        ),
+    ]
