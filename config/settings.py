@@ -35,6 +35,9 @@ PLANNER_WEBHOOK_ALLOWED_NETWORKS = [
     ip_network(network.strip(), strict=False)
     for network in env.list("PLANNER_WEBHOOK_ALLOWED_NETWORKS", default=[])
 ]
+PLANNER_TRUSTED_PROXIES = [
+    ip_network(network.strip(), strict=False) for network in env.list("PLANNER_TRUSTED_PROXIES", default=[])
+]
 PLANNER_RATE_LIMITS = env.str("PLANNER_RATE_LIMITS", "on").lower() != "off"
 PLANNER_STOCK_MAX_AGE = timedelta(minutes=env.int("PLANNER_STOCK_MAX_AGE_MINUTES", 60))
 PLANNER_ALERT_LIFETIME = timedelta(days=env.int("PLANNER_ALERT_DAYS", 90))

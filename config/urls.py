@@ -1,7 +1,7 @@
 from django.contrib import admin
 from django.urls import include, path
 
-from config.api import api
+from config.api.routes import api
 
 urlpatterns = [
     path("", include("planner.urls")),

@@ -1,0 +1,74 @@
+"""Who may use each route, and how often. A route that is not listed here is closed."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+from config.allowances import SENDS_MAIL, TAKES_A_SLOT, WRITES
+from config.models import Scope
+from config.rate_limits import Limit
+
+
+class Who(Enum):
+    ANYONE = "anyone"
+    LINK = "whoever has the private link"
+    TOKEN = "an API token"
+    STAFF = "staff"
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Where `who` is not TOKEN, a token with `scope` is optional, and lifts the limits."""
+
+    who: Who
+    scope: Scope | None = None
+    limits: tuple[Limit, ...] = ()
+    takes_idempotency_key: bool = False
+
+
+OPEN = Rule(Who.ANYONE)
+LINK = Rule(Who.LINK)
+LINK_THAT_MAILS = Rule(Who.LINK, limits=SENDS_MAIL)
+# Nobody is kept from cancelling or unsubscribing by the mail that they have already had.
+LINK_THAT_ENDS = Rule(Who.LINK, limits=(WRITES,))
+
+API = {
+    "GET gpus": OPEN,
+    "GET capacity": OPEN,
+    "GET stock": OPEN,
+    "PUT stock": Rule(Who.TOKEN, Scope.STOCK_WRITE),
+    "GET holds": Rule(Who.TOKEN, Scope.HOLDS_READ),
+    "POST holds": Rule(Who.TOKEN, Scope.HOLDS_WRITE, takes_idempotency_key=True),
+    "GET holds/{reference}": Rule(Who.TOKEN, Scope.HOLDS_READ),
+    "PATCH holds/{reference}": Rule(Who.TOKEN, Scope.HOLDS_WRITE),
+    "DELETE holds/{reference}": Rule(Who.TOKEN, Scope.HOLDS_WRITE),
+    "POST holds/{reference}/confirm": Rule(Who.TOKEN, Scope.HOLDS_WRITE, takes_idempotency_key=True),
+    "GET reservations": Rule(Who.TOKEN, Scope.RESERVATIONS_READ),
+    "GET reservations/{reference}": Rule(Who.TOKEN, Scope.RESERVATIONS_READ),
+    "PATCH reservations/{reference}": Rule(Who.TOKEN, Scope.RESERVATIONS_WRITE),
+    "DELETE reservations/{reference}": Rule(Who.TOKEN, Scope.RESERVATIONS_WRITE),
+    "POST sizing": OPEN,
+    "GET fit": OPEN,
+    "GET requests": Rule(Who.TOKEN, Scope.REQUESTS_READ),
+    "POST requests": Rule(Who.ANYONE, Scope.REQUESTS_WRITE, SENDS_MAIL, takes_idempotency_key=True),
+    "GET requests/{token}": LINK,
+    "PATCH requests/{token}": LINK_THAT_MAILS,
+    "DELETE requests/{token}": LINK_THAT_ENDS,
+    "GET slots": OPEN,
+    "POST calls": Rule(Who.ANYONE, Scope.CALLS_WRITE, TAKES_A_SLOT, takes_idempotency_key=True),
+    "GET calls/{token}": LINK,
+    "PATCH calls/{token}": LINK_THAT_MAILS,
+    "DELETE calls/{token}": LINK_THAT_ENDS,
+    "POST alerts": Rule(Who.ANYONE, Scope.ALERTS_WRITE, SENDS_MAIL, takes_idempotency_key=True),
+    "GET alerts/{token}": LINK,
+    "PATCH alerts/{token}": LINK_THAT_MAILS,
+    "DELETE alerts/{token}": LINK_THAT_ENDS,
+    "POST alerts/{token}/test": LINK_THAT_MAILS,
+    "POST alerts/{token}/rotate": LINK_THAT_MAILS,
+}
+API_ROOT = "api/v1/"
+
+
+def api_route(method: str, pattern: str) -> str:
+    """A route's name in the table, from Django's pattern or OpenAPI's path."""
+    path = pattern.lstrip("/").removeprefix(API_ROOT).replace("<", "{").replace(">", "}")
+    return f"{method.upper()} {path}"

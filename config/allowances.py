@@ -1,0 +1,65 @@
+"""How much one visitor may do. `access` says which routes each limit applies to."""
+
+from datetime import timedelta
+
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+
+from config.clients import client_of
+from config.rate_limits import Counts, Fields, Limit, by_client, by_email, by_link
+
+QUARTER_HOUR, HOUR, DAY = timedelta(minutes=15), timedelta(hours=1), timedelta(days=1)
+
+
+def by_username(request: HttpRequest, fields: Fields) -> str:
+    return str(fields.get("username", "")).strip().casefold()
+
+
+def by_client_and_username(request: HttpRequest, fields: Fields) -> str:
+    return f"{client_of(request)} {by_username(request, fields)}"
+
+
+WRITES = Limit("writes", 60, QUARTER_HOUR, by_client, _("One visitor may send %(most)d forms in 15 minutes."))
+MAIL_BY_CLIENT = Limit(
+    "mail by client",
+    20,
+    HOUR,
+    by_client,
+    _("One visitor may set off %(most)d messages an hour."),
+    Counts.SUCCESSES,
+)
+MAIL_BY_ADDRESS = Limit(
+    "mail by address",
+    10,
+    HOUR,
+    by_email,
+    _("One email address may be used %(most)d times an hour."),
+    Counts.SUCCESSES,
+)
+MAIL_BY_LINK = Limit(
+    "mail by link", 10, HOUR, by_link, _("One link may make %(most)d changes an hour."), Counts.SUCCESSES
+)
+CALLS_A_DAY = Limit(
+    "calls a day", 5, DAY, by_client, _("One visitor may book %(most)d calls a day."), Counts.SUCCESSES
+)
+# A daily limit alone would let a patient visitor fill the calendar.
+CALLS_A_MONTH = Limit(
+    "calls a month",
+    10,
+    30 * DAY,
+    by_client,
+    _("One visitor may book %(most)d calls in 30 days."),
+    Counts.SUCCESSES,
+)
+WRONG_LOGINS = _("There have been %(most)d failed logins.")
+
+SENDS_MAIL = (WRITES, MAIL_BY_CLIENT, MAIL_BY_ADDRESS, MAIL_BY_LINK)
+TAKES_A_SLOT = (*SENDS_MAIL, CALLS_A_DAY, CALLS_A_MONTH)
+# The limit on a name alone is the widest, so that one stranger cannot lock a member of staff out.
+LOGS_IN = (
+    Limit(
+        "logins by client and name", 5, QUARTER_HOUR, by_client_and_username, WRONG_LOGINS, Counts.FAILURES
+    ),
+    Limit("logins by client", 20, QUARTER_HOUR, by_client, WRONG_LOGINS, Counts.FAILURES),
+    Limit("logins by name", 50, HOUR, by_username, WRONG_LOGINS, Counts.FAILURES),
+)

@@ -1,0 +1,59 @@
+from django.db import models
+
+
+class Scope(models.TextChoices):
+    STOCK_WRITE = "stock:write", "Report stock"
+    HOLDS_READ = "holds:read", "Read holds"
+    HOLDS_WRITE = "holds:write", "Place, change, confirm and release holds"
+    RESERVATIONS_READ = "reservations:read", "Read reservations"
+    RESERVATIONS_WRITE = "reservations:write", "Change reservations"
+    REQUESTS_READ = "requests:read", "List customers' requests"
+    REQUESTS_WRITE = "requests:write", "Send requests with no rate limit"
+    CALLS_WRITE = "calls:write", "Book calls with no rate limit"
+    ALERTS_WRITE = "alerts:write", "Set alerts that need no confirmation"
+    METRICS_READ = "metrics:read", "Read metrics"
+
+
+class Token(models.Model):
+    """Lets a program use the staff routes of the API. Only a digest of its secret is kept."""
+
+    name = models.CharField(max_length=100, help_text="History shows this name beside what the token did.")
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    prefix = models.CharField("starts with", max_length=12, editable=False)
+    scopes = models.JSONField(default=list)
+    created_at = models.DateTimeField("created", auto_now_add=True)
+    last_used_at = models.DateTimeField("last used", null=True, editable=False)
+    revoked_at = models.DateTimeField("revoked", null=True, editable=False)
+
+    class Meta:
+        verbose_name = "API token"
+        ordering = ["-created_at"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class KeptAnswer(models.Model):
+    """What a request with an Idempotency-Key was told, so that its repeat can be told the same."""
+
+    key = models.CharField(max_length=64, primary_key=True, help_text="A digest of the caller and their key.")
+    question = models.CharField(max_length=64, help_text="A digest of the path and the body.")
+    status = models.PositiveSmallIntegerField(default=0)
+    body = models.TextField(blank=True)
+    created_at = models.DateTimeField(auto_now_add=True, db_index=True)
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class RateCount(models.Model):
+    """How much of one rate limit one client or address has used."""
+
+    key = models.CharField(
+        max_length=64, primary_key=True, help_text="A digest of the limit and its subject."
+    )
+    used = models.PositiveIntegerField(default=0)
+    resets_at = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return self.key

@@ -1,0 +1,95 @@
+"""Rate limits. They are counted in the database, so every process shares them and Redis cannot lose them."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+from enum import Enum, auto
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import F
+from django.http import HttpRequest
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
+from django.utils.timesince import timeuntil
+from django.utils.translation import gettext as _
+from django_stubs_ext import StrOrPromise
+
+from config.clients import client_of
+from config.models import RateCount
+from config.problems import Problem
+
+Fields = Mapping[str, Any]
+
+
+class Counts(Enum):
+    ATTEMPTS = auto()
+    SUCCESSES = auto()
+    FAILURES = auto()
+
+
+@dataclass(frozen=True)
+class Limit:
+    """At most `most` in a window that opens with the first. An empty subject is not counted."""
+
+    name: str
+    most: int
+    window: timedelta
+    subject: Callable[[HttpRequest, Fields], str]
+    states: StrOrPromise
+    counts: Counts = Counts.ATTEMPTS
+
+
+Charges = dict[str, Limit]
+
+
+def by_client(request: HttpRequest, fields: Fields) -> str:
+    return client_of(request)
+
+
+def by_email(request: HttpRequest, fields: Fields) -> str:
+    """The mailbox: `Ann+1@example.com` and `a.nn@example.com` often reach the same person."""
+    local, at, domain = str(fields.get("email") or "").strip().casefold().rpartition("@")
+    return f"{local.partition('+')[0].replace('.', '')}@{domain}" if at else ""
+
+
+def by_link(request: HttpRequest, fields: Fields) -> str:
+    return request.resolver_match.kwargs.get("token", "") if request.resolver_match else ""
+
+
+def charge(request: HttpRequest, limits: Iterable[Limit], fields: Fields) -> Charges:
+    """Count the request against every limit before its work is done, or against none and raise a 429."""
+    if not settings.PLANNER_RATE_LIMITS:
+        return {}
+    charges = {_key(limit, subject): limit for limit in limits if (subject := limit.subject(request, fields))}
+    if charges:
+        with transaction.atomic():
+            for key in sorted(charges):
+                _take_one(key, charges[key])
+    return charges
+
+
+def settle(charges: Charges, *, succeeded: bool) -> None:
+    """Give back what was charged for an outcome that did not come about."""
+    unwanted = Counts.FAILURES if succeeded else Counts.SUCCESSES
+    for key, limit in charges.items():
+        if limit.counts is unwanted:
+            RateCount.objects.filter(key=key, used__gt=0).update(used=F("used") - 1)
+
+
+def _key(limit: Limit, subject: str) -> str:
+    return salted_hmac(f"rate:{limit.name}", subject.encode(errors="replace"), algorithm="sha256").hexdigest()
+
+
+def _take_one(key: str, limit: Limit) -> None:
+    now = timezone.now()
+    RateCount.objects.filter(key=key, resets_at__lte=now).delete()
+    RateCount.objects.bulk_create([RateCount(key=key, resets_at=now + limit.window)], ignore_conflicts=True)
+    if RateCount.objects.filter(key=key, used__lt=limit.most).update(used=F("used") + 1):
+        return
+    wait_seconds = math.ceil((RateCount.objects.get(key=key).resets_at - now).total_seconds())
+    wait = timeuntil(now + timedelta(minutes=math.ceil(wait_seconds / 60)), now)
+    detail = f"{limit.states % {'most': limit.most}} {_('Try again in %(wait)s.') % {'wait': wait}}"
+    raise Problem(429, detail, headers={"Retry-After": str(wait_seconds)})
