@@ -1,3 +1,3 @@
-from planner.models import quotes, requests
+from planner.models import notes, quotes, requests
 
-__all__ = ["quotes", "requests"]
+__all__ = ["notes", "quotes", "requests"]

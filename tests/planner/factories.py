@@ -1,9 +1,13 @@
+from decimal import Decimal
+
 import factory
 from factory.django import DjangoModelFactory
 
 from inventory.terms import add_months, today
+from planner.models.quotes import Quote
 from planner.models.requests import Request
-from tests.inventory.factories import gpu
+from planner.quotes import freeze
+from tests.inventory.factories import HoldFactory, gpu
 
 
 class RequestFactory(DjangoModelFactory):
@@ -17,3 +21,25 @@ class RequestFactory(DjangoModelFactory):
     name = "Sample Customer"
     email = factory.Sequence("customer-{}@example.com".format)
     company = "Sample Labs"
+
+
+class QuoteFactory(DjangoModelFactory):
+    """A quote that waits for its answer, with its hold. No message is queued."""
+
+    class Meta:
+        model = Quote
+
+    request = factory.SubFactory(RequestFactory, status=Request.Status.QUOTED)
+    hold = factory.SubFactory(HoldFactory, start=factory.SelfAttribute("..request.start"))
+    months = 3
+    price_per_gpu_hour = Decimal("2.10")
+    currency = "EUR"
+
+    @classmethod
+    def _create(cls, model_class, **given):
+        quote = model_class(**given)
+        freeze(quote, hold=quote.hold)
+        for name, value in given.items():
+            setattr(quote, name, value)
+        quote.save()
+        return quote

@@ -1,0 +1,49 @@
+"""What a change to a hold, made outside the quote, means for its request. The block is locked throughout."""
+
+from typing import Any
+
+from django.db.models import Exists, OuterRef
+from django.dispatch import receiver
+
+from inventory.history import record
+from inventory.models import Allocation
+from inventory.signals import allocation_changed
+from inventory.terms import today
+from planner import quote_news
+from planner.models.quotes import Quote
+from planner.models.requests import Request
+from planner.quotes import last_as_long_as
+from planner.transitions import Event, apply, lock_request
+
+WHILE_QUOTED = {"changed": Event.HOLD_CHANGED, "released": Event.HOLD_RELEASED, "expired": Event.HOLD_EXPIRED}
+
+
+def current_quotes_on(*allocations: Allocation) -> list[Quote]:
+    """The quotes on these holds or reservations that no later version has followed."""
+    later = Quote.objects.filter(request=OuterRef("request"), version__gt=OuterRef("version"))
+    return list(Quote.objects.filter(~Exists(later), hold__in=allocations).select_related("request"))
+
+
+@receiver(allocation_changed)
+def follow_hold(*, allocation: Allocation, change: str, actor: str, **_: Any) -> None:
+    if change == "held":
+        return
+    for quote in current_quotes_on(allocation):
+        request = lock_request(quote.request)
+        if event := _event(quote, request, allocation, change):
+            apply(event, request=request, actor=actor)
+        elif change == "extended" and quote.status == Quote.Status.SENT:
+            last_as_long_as(quote, hold=allocation)
+            quote.save(update_fields=["valid_until", "warn_at"])
+            record(quote, "Its validity followed the hold's new end.", actor=actor)
+            quote_news.validity_changed(quote)
+        elif request.status == Request.Status.WON and change != "confirmed":
+            record(request, f"Reservation {allocation} was {change}.", actor=actor)
+
+
+def _event(quote: Quote, request: Request, allocation: Allocation, change: str) -> Event | None:
+    if change == "confirmed":
+        return Event.HOLD_CONFIRMED if request.is_open else None
+    if request.status == Request.Status.WON:
+        return Event.RESERVATION_CANCELLED if change == "released" and allocation.start >= today() else None
+    return WHILE_QUOTED.get(change) if quote.status == Quote.Status.SENT else None

@@ -1,0 +1,118 @@
+"""What customers, sales and subscribed systems are told about quotes and a request's status."""
+
+from typing import Any
+
+from django.conf import settings
+from django.urls import reverse
+
+from inventory.history import CUSTOMER
+from notifications.events import publish
+from notifications.links import absolute
+from notifications.models.messages import Message
+from notifications.outbox import queue_email, still_true, withdraw
+from planner.models.quotes import Quote
+from planner.models.requests import Request
+
+Status = Quote.Status
+SENT, EXPIRING, CLOSED = "quote.sent", "quote.expiring", "quote.closed"
+
+
+def quote_sent(quote: Quote) -> None:
+    subject = "Your quote" if quote.version == 1 else "Your revised quote"
+    _tell_customer(quote, SENT, f"{subject} {quote}: {quote.count:,} × {quote.gpu_name}", "quote_sent")
+    _publish(quote, "sent")
+
+
+def quote_expiring(quote: Quote) -> None:
+    _tell_customer(quote, EXPIRING, f"Your quote {quote} expires soon", "quote_expiring")
+    _tell_sales(quote, EXPIRING, f"Quote {quote} expires soon")
+
+
+def validity_changed(quote: Quote) -> None:
+    withdraw(about=quote, kinds=[SENT, EXPIRING])
+    _tell_customer(quote, SENT, f"Your quote {quote} has a new expiry date", "quote_sent", renewed=True)
+    _publish(quote, "extended")
+
+
+def quote_closed(quote: Quote, *, actor: str, reason: str) -> None:
+    withdraw(about=quote, kinds=[SENT, EXPIRING])
+    if quote.status == Status.ACCEPTED:
+        _tell_customer(quote, CLOSED, f"Your GPUs are reserved: {quote}", "quote_accepted")
+    elif quote.status == Status.EXPIRED:
+        _tell_customer(quote, CLOSED, f"Your quote {quote} has expired", "quote_ended")
+    elif quote.status == Status.WITHDRAWN and actor != CUSTOMER:
+        _tell_customer(quote, CLOSED, f"Your quote {quote} was withdrawn", "quote_ended")
+    if quote.status in (Status.ACCEPTED, Status.DECLINED, Status.EXPIRED):
+        _tell_sales(quote, CLOSED, f"Quote {quote} {quote.status}", reason=reason)
+    _publish(quote, quote.status)
+
+
+def status_changed(request: Request, *, before: str) -> None:
+    data = {
+        "reference": request.reference,
+        "status": request.status,
+        "previous_status": before,
+        "lost_reason": request.lost_reason,
+        "url": desk_url(request),
+    }
+    text = f"Request {request} is now {request.get_status_display().lower()}."
+    publish("request.status_changed", data=data, text=text, about=request)
+
+
+@still_true(SENT, EXPIRING)
+def quote_still_waits(message: Message) -> bool:
+    return Quote.objects.waiting().filter(pk=message.object_id).exists()
+
+
+def desk_url(request: Request) -> str:
+    return absolute(reverse("admin:planner_request_change", args=[request.pk]))
+
+
+def owner_address(request: Request) -> str:
+    owner = request.owner
+    return owner.email if owner and owner.is_active and owner.email else settings.PLANNER_SALES_EMAIL
+
+
+def _tell_customer(quote: Quote, kind: str, subject: str, template: str, **context: object) -> None:
+    queue_email(
+        kind=kind,
+        to=quote.request.email,
+        subject=subject,
+        template=f"planner/email/{template}.txt",
+        context={"quote": quote, "url": absolute(quote.private_path), **context},
+        about=quote,
+        reply_to=owner_address(quote.request),
+    )
+
+
+def _tell_sales(quote: Quote, kind: str, subject: str, *, reason: str = "") -> None:
+    queue_email(
+        kind=kind,
+        to=owner_address(quote.request),
+        subject=subject,
+        template="planner/email/quote_for_sales.txt",
+        context={"quote": quote, "reason": reason, "url": desk_url(quote.request)},
+        about=quote,
+        reply_to=quote.request.email,
+    )
+
+
+def _publish(quote: Quote, verb: str) -> None:
+    data: dict[str, Any] = {
+        "request": quote.request.reference,
+        "version": quote.version,
+        "status": quote.status,
+        "hold": quote.hold.reference,
+        "gpu": quote.gpu_name,
+        "count": quote.count,
+        "region": quote.hold.block.region.slug,
+        "start": quote.start.isoformat(),
+        "end": quote.term.end.isoformat(),
+        "price_per_gpu_hour": f"{quote.price_per_gpu_hour:.4f}",
+        "total": str(quote.total.amount),
+        "currency": quote.currency,
+        "valid_until": quote.valid_until.isoformat(),
+        "url": desk_url(quote.request),
+    }
+    text = f"Quote {quote} {verb}: {quote.summary}, {quote.total}."
+    publish(f"quote.{verb}", data=data, text=text, about=quote)

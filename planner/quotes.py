@@ -1,0 +1,184 @@
+"""Offers, and the customer's answers to them."""
+
+from collections.abc import Mapping
+from datetime import UTC, date, datetime, time, timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from inventory import holds
+from inventory.errors import Conflict, Refused
+from inventory.history import record
+from inventory.models import Allocation, Block
+from inventory.money import Money
+from inventory.terms import DAY, Length, Term, today
+from planner import quote_news
+from planner.models.quotes import Quote, QuoteWording, latest_quote
+from planner.models.requests import Request
+from planner.transitions import Event, apply, close_quote, lock_request, require
+
+WARNING_TIME = timedelta(hours=24)
+
+
+@transaction.atomic
+def offer(
+    *,
+    request: Request,
+    block: Block,
+    count: int,
+    start: date,
+    length: Length,
+    price: Money,
+    actor: str,
+    valid_days: int | None = None,
+    wording: Mapping[str, str] | None = None,
+    remarks: str = "",
+    replaces: int | None = None,
+) -> Quote:
+    """Place the hold, freeze the quote and email it, all or nothing.
+
+    An earlier quote is replaced without letting go of its GPUs. `replaces` is the latest version that
+    the salesperson saw, or 0 for none: with it, a second click or a colleague's quote is a refusal.
+    """
+    request = lock_request(request, also_blocks=[block.pk])
+    require(Event.OFFERED, request)
+    block, previous, defaults = holds.lock(block), latest_quote(request), QuoteWording.current()
+    _check_figures(block, count=count, start=start, price=price)
+    if previous and replaces not in (None, previous.version):
+        raise Conflict(f"Quote {previous} was sent while this form was open. Read it before you revise it.")
+    if previous and previous.status == Quote.Status.SENT:
+        close_quote(previous, Quote.Status.REPLACED, actor=actor)
+
+    until = _validity(start, days=valid_days or defaults.valid_days)
+    kept = previous.hold if previous and previous.hold.is_live_hold else None
+    hold = _hold(
+        request, kept, block=block, count=count, term=length.term_from(start), until=until, actor=actor
+    )
+    quote = Quote(
+        request=request,
+        version=previous.version + 1 if previous else 1,
+        months=length.months,
+        weeks=length.weeks,
+        price_per_gpu_hour=price.amount,
+        currency=price.currency,
+        remarks=remarks,
+        **(defaults.wording | dict(wording or {})),
+    )
+    send(quote, hold=hold, actor=actor)
+    if kept and kept.pk != hold.pk:
+        holds.release(allocation=kept, actor=actor)
+    return quote
+
+
+def send(quote: Quote, *, hold: Allocation, actor: str) -> None:
+    """Freeze a new version on its hold, and tell the customer. The request and the block are locked."""
+    freeze(quote, hold=hold)
+    quote.save()
+    record(quote, f"Sent for {quote.total}, on hold {hold}.", actor=actor)
+    reason = f"Version {quote.version}: {quote.summary}, {quote.total}"
+    quote.request = apply(Event.OFFERED, request=quote.request, actor=actor, reason=reason)
+    quote_news.quote_sent(quote)
+
+
+def freeze(quote: Quote, *, hold: Allocation) -> None:
+    block, gpu = hold.block, hold.block.gpu
+    quote.hold, quote.count, quote.start = hold, hold.count, hold.start
+    quote.gpu_name, quote.gpu_memory_gb, quote.per_machine = gpu.name, gpu.memory_gb, gpu.per_machine
+    quote.fabric, quote.region_name, quote.country = block.network, block.region.name, block.region.country
+    last_as_long_as(quote, hold=hold)
+
+
+def last_as_long_as(quote: Quote, *, hold: Allocation) -> None:
+    """A quote ends with its hold. The warning comes a day before, or half-way if there is less time."""
+    assert hold.expires_at, "Every hold has an end."
+    quote.valid_until = hold.expires_at
+    quote.warn_at = hold.expires_at - min(WARNING_TIME, (hold.expires_at - timezone.now()) / 2)
+
+
+@transaction.atomic
+def accept(*, request: Request, version: int, actor: str) -> Quote:
+    """Turn the hold into a reservation, if `version` is still on offer. Doing so twice changes nothing."""
+    quote = _lock_version(request, version)
+    if quote.status != Quote.Status.ACCEPTED:
+        _require_waiting(quote)
+        hold = quote.hold
+        # A server whose clock runs ahead may have seen the hold expire, and sold its GPUs.
+        if hold.block.timeline(without=hold).free_during(hold.term) < hold.count:
+            raise Conflict("These GPUs are no longer free. Ask us for a new quote.")
+        apply(Event.ACCEPTED, request=request, actor=actor, reason=f"Version {version}, {quote.total}")
+        quote.refresh_from_db()
+    return quote
+
+
+@transaction.atomic
+def decline(*, request: Request, version: int, actor: str, reason: str = "") -> Quote:
+    """Give the GPUs back and leave the request open. Doing so twice changes nothing."""
+    quote = _lock_version(request, version)
+    if quote.status != Quote.Status.DECLINED:
+        _require_waiting(quote)
+        apply(Event.DECLINED, request=request, actor=actor, reason=reason)
+        quote.refresh_from_db()
+    return quote
+
+
+def warn_of_expiry() -> None:
+    """Tell both sides of each quote that is about to run out, once."""
+    due = Quote.objects.waiting().filter(warn_at__lte=timezone.now())
+    for quote in due.select_related("request"):
+        with transaction.atomic():
+            lock_request(quote.request)
+            if due.filter(pk=quote.pk).update(warn_at=None):
+                quote.refresh_from_db()
+                quote_news.quote_expiring(quote)
+
+
+def _check_figures(block: Block, *, count: int, start: date, price: Money) -> None:
+    whole = block.gpu.whole_machines(count)
+    if whole != count:
+        message = f"{block.gpu} comes in machines of {block.gpu.per_machine}. Offer {whole:,}, not {count:,}."
+        raise Refused(message, field="count")
+    if start < today():
+        raise Refused("That date has passed. Choose today or later.", field="start")
+    if price.amount <= 0:
+        raise Refused("The price must be more than nothing.", field="price")
+
+
+def _validity(start: date, *, days: int) -> datetime:
+    """Never past the term's first day: nobody should accept, and pay for, days that have gone."""
+    until = timezone.now().replace(second=0, microsecond=0) + timedelta(days=days)
+    return min(until, datetime.combine(start + DAY, time.min, UTC))
+
+
+def _hold(
+    request: Request,
+    kept: Allocation | None,
+    *,
+    block: Block,
+    count: int,
+    term: Term,
+    until: datetime,
+    actor: str,
+) -> Allocation:
+    if kept is None or kept.block_id != block.pk:
+        customer = f"{request.company[:180]} {request}".strip()
+        return holds.place_hold(
+            block=block, count=count, term=term, until=until, customer=customer, actor=actor
+        )
+    if (kept.count, kept.term) != (count, term):
+        holds.change_allocation(allocation=kept, count=count, term=term, actor=actor)
+    return holds.extend_hold(hold=kept, until=until, actor=actor)
+
+
+def _lock_version(request: Request, version: int) -> Quote:
+    quote = latest_quote(lock_request(request))
+    if quote is None:
+        raise Conflict("There is no quote for this request yet.")
+    if quote.version != version:
+        raise Conflict(f"Version {version} is not the current quote. Read version {quote.version} first.")
+    return quote
+
+
+def _require_waiting(quote: Quote) -> None:
+    if not quote.is_waiting:
+        state = "has expired" if quote.state == Quote.Status.EXPIRED else f"was {quote.state.label.lower()}"
+        raise Conflict(f"This quote {state}, so it can no longer be answered.")

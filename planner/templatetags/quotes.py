@@ -1,0 +1,12 @@
+from django import template
+
+from planner.models.quotes import Quote, latest_quote
+from planner.models.requests import Request
+
+register = template.Library()
+
+
+@register.inclusion_tag("planner/quote_card.html")
+def quote_card(request: Request) -> dict[str, Quote | None]:
+    """The request's latest quote in brief, or nothing if there is none."""
+    return {"quote": latest_quote(request)}
