@@ -1,5 +1,7 @@
 """The line that each action leaves on its record."""
 
+from collections.abc import Iterable
+
 from django.contrib.contenttypes.models import ContentType
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
@@ -25,6 +27,15 @@ def actor_of(request: HttpRequest) -> str:
 def record(about: Model, text: str, *, actor: str) -> None:
     content_type = ContentType.objects.get_for_model(about)
     HistoryLine.objects.create(content_type=content_type, object_id=about.pk, actor=actor, text=text)
+
+
+def record_each(lines: Iterable[tuple[Model, str]], *, actor: str) -> None:
+    """As `record`, for many records at once."""
+    content_type = ContentType.objects.get_for_model
+    HistoryLine.objects.bulk_create(
+        HistoryLine(content_type=content_type(about), object_id=about.pk, actor=actor, text=text)
+        for about, text in lines
+    )
 
 
 def history_of(about: Model) -> QuerySet[HistoryLine]:

@@ -12,9 +12,10 @@ from inventory.models import Allocation, Block
 from inventory.references import new_reference
 from inventory.signals import allocation_changed
 from inventory.snapshot import announce_change
-from inventory.terms import Term
+from inventory.terms import Term, today
 
 HOLD_LIFETIME = timedelta(hours=48)
+LONGEST_HOLD = timedelta(days=366)
 Status = Allocation.Status
 
 
@@ -105,14 +106,16 @@ def expire_holds() -> None:
 
 def _lock_allocation(allocation: Allocation) -> Allocation:
     block = lock(allocation.block)
-    return block.allocations.get(pk=allocation.pk)
+    try:
+        return block.allocations.get(pk=allocation.pk)
+    except Allocation.DoesNotExist:
+        raise Conflict(f"{allocation} has just been moved to another block. Try again.") from None
 
 
 def _lock_live_hold(hold: Allocation) -> Allocation:
     hold = _lock_allocation(hold)
     if not hold.is_live_hold:
-        state = "expired" if hold.status == Status.HELD else hold.status
-        raise Conflict(f"{hold} is no longer a hold: it is {state}.")
+        raise Conflict(f"{hold} is no longer a hold: it is {hold.state}.")
     return hold
 
 
@@ -121,7 +124,10 @@ def _require_room(allocation: Allocation) -> None:
         raise Refused("The count must be at least 1.", field="count")
     if allocation.end <= allocation.start:
         raise Refused("The end must come after the start.", field="end")
-    block, term = allocation.block, allocation.term
+    # Days gone by cannot be sold again, and a block need not have been entered for them.
+    block, term = allocation.block, allocation.term.since(today())
+    if term is None:
+        return
     free = block.timeline(without=allocation).free_during(term)
     if free < allocation.count:
         raise NotEnoughCapacity(block=block, count=allocation.count, term=term, free=free)
@@ -130,6 +136,8 @@ def _require_room(allocation: Allocation) -> None:
 def _in_future(until: datetime) -> datetime:
     if until <= timezone.now():
         raise Refused("A hold must end in the future.", field="expires_at")
+    if until > timezone.now() + LONGEST_HOLD:
+        raise Refused(f"A hold must end within {LONGEST_HOLD.days} days.", field="expires_at")
     return until
 
 

@@ -230,6 +230,18 @@ class Allocation(models.Model):
         return Term(self.start, self.end)
 
     @property
+    def summary(self) -> str:
+        customer = f"{self.customer}, " if self.customer else ""
+        return f"{self.reference} ({customer}{self.count:,} GPUs from {self.term})"
+
+    @property
+    def state(self) -> str:
+        """The status, with a hold that has run out counted as expired before any task says so."""
+        return (
+            self.Status.EXPIRED if self.status == self.Status.HELD and not self.is_live_hold else self.status
+        )
+
+    @property
     def is_live_hold(self) -> bool:
         return (
             self.status == self.Status.HELD

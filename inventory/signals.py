@@ -11,3 +11,7 @@ stock_changed = Signal()
 # allocation: Allocation, actor: str, and change: "held", "extended", "confirmed", "changed",
 # "released" or "expired". The block is locked.
 allocation_changed = Signal()
+
+# added and changed: list[str], the references of reservations; actor: str. An import sends this
+# once, in place of allocation_changed for each of up to 50,000 rows.
+reservations_imported = Signal()

@@ -42,6 +42,10 @@ class Term:
     def hours(self) -> int:
         return self.days * 24
 
+    def since(self, day: date) -> "Term | None":
+        """What is left of the term on that day, if anything."""
+        return Term(max(self.start, day), self.end) if day < self.end else None
+
     def __str__(self) -> str:
         return f"{long_date(self.start)} to {long_date(self.last_day)}"
 

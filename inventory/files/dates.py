@@ -37,8 +37,8 @@ DAY_FORMS = [
     for form in (
         r"(?P<year>\d{4})[./ -] ?(?P<month>\d\d?|[a-z]+)[./ -] ?(?P<day>\d\d?)\.?",
         r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)",
-        rf"(?P<day>\d\d?)(st|nd|rd|th|er)?[./ -]*(of |de )?(?P<month>[a-z]{(3,)})[.,/ -]*(de )?{YEAR}",
-        rf"(?P<month>[a-z]{(3,)})[./ -]*(?P<day>\d\d?)(st|nd|rd|th)?[,/ -]+{YEAR}",
+        rf"(?P<day>\d\d?)(st|nd|rd|th|er)?[./ -]*(of |de )?(?P<month>[a-z]{{3,}})[.,/ -]*(de )?{YEAR}",
+        rf"(?P<month>[a-z]{{3,}})[./ -]*(?P<day>\d\d?)(st|nd|rd|th)?[,/ -]+{YEAR}",
     )
 ]
 PERIOD_FORMS = [

@@ -15,8 +15,23 @@ CURRENCY_SIGNS = {
 DOLLARS = {"USD", "CAD", "AUD", "NZD", "SGD", "HKD"}
 # In these, no GPU-hour costs a thousand, so 2.125 has three decimals.
 LARGE_UNITS = {"EUR", "GBP", "CHF", "SEK", "NOK", "DKK", "PLN"} | DOLLARS
+# Beside a price only these are currencies, or “2.10 net” would be in NET. The currency column takes any.
+KNOWN_CODES = LARGE_UNITS | {
+    "AED",
+    "BRL",
+    "CNY",
+    "CZK",
+    "HUF",
+    "ILS",
+    "INR",
+    "ISK",
+    "JPY",
+    "KRW",
+    "RON",
+    "SAR",
+}
 PER_GPU_HOUR = re.compile(r"( ?(/|per |an? |-)? ?(gpu|hour|hrs?|h)\b)+\.?$")
-PRICE = re.compile(r"(?P<before>[^\d.,-]*)(?P<number>[\d.,' ]*\d)([.,]-)?(?P<after>[^\d,-]*)")
+PRICE = re.compile(r"(?P<before>[^\d.,-]*)(?P<number>[\d.,' ]*\d(e[+-]\d\d)?)([.,]-)?(?P<after>[^\d,-]*)")
 TERM = re.compile(r"(?:min(?:imum)?\.? )?(?P<number>\d+(?:[.,]\d+)?|one|two|three|six)[ -]?(?P<unit>\D*?)\.?")
 NUMBER_WORDS = {"one": "1", "two": "2", "three": "3", "six": "6"}
 NO_MINIMUM = {"none", "no minimum", "no min", "-", "–", "—", "n/a", "keine"}
@@ -68,7 +83,7 @@ def read_currency(cell: str) -> str:
 
 
 def currency_in_heading(heading: str) -> str:
-    codes = "|".join(LARGE_UNITS | {"CZK", "JPY", "INR"})
+    codes = "|".join(KNOWN_CODES)
     found = re.search(rf"[€$£¥₹]|(?<![a-z])({codes})(?![a-z])", heading, re.IGNORECASE)
     return read_currency(found[0]) if found else ""
 
@@ -77,9 +92,10 @@ def read_price(cell: str, *, stated: str = "", default: str) -> Price:
     """`stated` is the currency that the row or the heading gives, which the cell must not contradict."""
     match = PRICE.fullmatch(PER_GPU_HOUR.sub("", _tidy(cell)))
     amount = _number(match["number"].strip()) if match else None
-    if match is None or amount is None:
+    signs = [sign for side in ("before", "after") if match and (sign := match[side].strip(" ."))]
+    known = all(sign in CURRENCY_SIGNS or sign.upper() in KNOWN_CODES | {stated} for sign in signs)
+    if match is None or amount is None or not known:
         raise Refused("This is not a price a GPU-hour, such as 2.10 or 2,10 €.")
-    signs = [sign for side in ("before", "after") if (sign := match[side].strip(" ."))]
     currencies = {stated if sign == "$" and stated in DOLLARS else read_currency(sign) for sign in signs}
     currencies |= {stated} - {""}
     if len(currencies) > 1:

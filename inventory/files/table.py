@@ -150,7 +150,7 @@ def _is_aside(row: Row, filled: list[str]) -> bool:
     """A remark, a ruled line or a total. A row with a start date is never a total."""
     if len(filled) == 1 and REMARK.search(filled[0]) and len(re.split("[,;\t|]", filled[0])) < 5:
         return True
-    if not "".join(filled).strip("-=_:"):
+    if not "".join(filled).strip("-=_:`"):
         return True
     start = row.cells.get("earliest_start") or row.cells.get("start", "")
     if start.strip("-–") and not TOTAL.match(start):

@@ -41,7 +41,7 @@ NO = {
     "non",
     "faux",
 }
-NOTHING = {"", "-", "–", "—", "n/a", "n.a.", "none", "null", "nan", "nat", "\\n"}
+NOTHING = {"", "-", "–", "—", "n/a", "n.a.", "none", "null", "\\n"}
 SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?]|#+)")
 OTHER_COUNTRY_NAMES = {
     "uk": "GB", "united kingdom": "GB", "great britain": "GB", "usa": "US", "czechia": "CZ", "el": "GR",

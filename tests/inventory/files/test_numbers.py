@@ -37,6 +37,7 @@ def test_three_zeros_after_the_files_decimal_mark_are_ambiguous():
         ("2.125", "2.125", "EUR"),
         ("2,- €", "2", "EUR"),
         (".95", "0.95", "EUR"),
+        ("2.10E+00", "2.1", "EUR"),
         ("1.250,50 HUF", "1250.5", "HUF"),
     ],
 )
@@ -45,7 +46,8 @@ def test_a_price_is_read_with_its_currency(cell, amount, currency):
 
 
 @pytest.mark.parametrize(
-    "cell", ["-2.10", "(2.10)", "2.10/month", "2-3", "1,250 JPY", "$2 EUR", "NaN", "5%", "2 per day"]
+    "cell",
+    ["-2.10", "(2.10)", "2.10/month", "2-3", "1,250 JPY", "$2 EUR", "NaN", "5%", "2.10 net", "2 per day"],
 )
 def test_what_is_no_clear_price_is_refused(cell):
     with pytest.raises(Refused):
