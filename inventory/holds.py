@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from inventory.errors import Conflict, Refused
@@ -27,10 +28,14 @@ class NotEnoughCapacity(Conflict):
         )
 
 
+def lock_every_block() -> QuerySet[Block]:
+    """Reading it locks in key order, so that two writers never wait for each other."""
+    return Block.objects.select_for_update(no_key=True).order_by("pk")
+
+
 def lock_blocks(ids: Iterable[int]) -> dict[int, Block]:
-    """Lock in key order, so that two writers never wait for each other. Take all that you need at once."""
-    locked = Block.objects.select_for_update(no_key=True).filter(pk__in=list(ids)).order_by("pk")
-    return {block.pk: block for block in locked}
+    """Take all that you need at once, or the key order is lost."""
+    return {block.pk: block for block in lock_every_block().filter(pk__in=list(ids))}
 
 
 def lock(block: Block) -> Block:

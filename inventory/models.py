@@ -20,6 +20,8 @@ from inventory.timeline import Timeline
 EU_COUNTRIES = frozenset(
     "AT BE BG CY CZ DE DK EE ES FI FR GR HR HU IE IT LT LU LV MT NL PL PT RO SE SI SK".split()  # noqa: SIM905
 )
+# In a question, these stand for a choice of regions.
+RESERVED_REGION_NAMES = ("eu", "any")
 COUNT_RANGE = [MinValueValidator(1), MaxValueValidator(MAX_COUNT)]
 
 

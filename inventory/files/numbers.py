@@ -3,11 +3,15 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Decimal
 from typing import NamedTuple
 
 from inventory.errors import Refused
+from inventory.limits import MAX_COUNT, MAX_MONTHS, MAX_WEEKS
+from inventory.terms import Length
 
+MAX_PRICE = 999_999
+PRICE_STEP = Decimal("0.0001")
 CURRENCY_SIGNS = {
     "us$": "USD", "ca$": "CAD", "c$": "CAD", "a$": "AUD", "$": "USD", "€": "EUR", "£": "GBP", "¥": "JPY",
     "₹": "INR", "zł": "PLN", "kč": "CZK", "euro": "EUR", "euros": "EUR",
@@ -44,13 +48,10 @@ TERM_UNITS = {
 
 
 class Price(NamedTuple):
+    """The currency is empty where the file names none."""
+
     amount: Decimal
     currency: str
-
-
-class Minimum(NamedTuple):
-    months: int = 0
-    weeks: int = 0
 
 
 def decimal_marks(cells: Iterable[str]) -> set[str]:
@@ -66,10 +67,10 @@ def read_count(cell: str, *, decimal_marks: Iterable[str] = ()) -> int:
                 f"This is ambiguous, as “{grouped[2]}” marks decimals elsewhere in the file."
                 f" Write {grouped[1]} or {grouped[1]}000."
             )
-        return int(grouped[1] + grouped[3])
+        text = grouped[1] + grouped[3]
     number = _number(text)
-    if number is None or number != int(number):
-        raise Refused("This is not a whole number of GPUs, such as 128 or 1,024.")
+    if number is None or number != int(number) or not 1 <= number <= MAX_COUNT:
+        raise Refused(f"This is not a whole number of GPUs from 1 to {MAX_COUNT:,}.")
     return int(number)
 
 
@@ -88,7 +89,7 @@ def currency_in_heading(heading: str) -> str:
     return read_currency(found[0]) if found else ""
 
 
-def read_price(cell: str, *, stated: str = "", default: str) -> Price:
+def read_price(cell: str, *, stated: str = "") -> Price:
     """`stated` is the currency that the row or the heading gives, which the cell must not contradict."""
     match = PRICE.fullmatch(PER_GPU_HOUR.sub("", _tidy(cell)))
     amount = _number(match["number"].strip()) if match else None
@@ -100,17 +101,23 @@ def read_price(cell: str, *, stated: str = "", default: str) -> Price:
     currencies |= {stated} - {""}
     if len(currencies) > 1:
         raise Refused(f"The price is given in both {' and '.join(sorted(currencies))}.")
-    currency = currencies.pop() if currencies else default
-    if currency not in LARGE_UNITS and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", match["number"].strip()):
+    currency = currencies.pop() if currencies else ""
+    if (
+        currency
+        and currency not in LARGE_UNITS
+        and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", match["number"].strip())
+    ):
         raise Refused(f"This price is ambiguous. Write {amount * 1000:.0f} or {amount}0.")
-    return Price(amount, currency)
+    if amount > MAX_PRICE:
+        raise Refused(f"A price a GPU-hour is at most {MAX_PRICE:,}.")
+    return Price(amount.quantize(PRICE_STEP, ROUND_HALF_UP), currency)
 
 
-def read_minimum(cell: str, *, unit: str = "month") -> Minimum:
+def read_minimum(cell: str, *, unit: str = "month") -> Length:
     """`unit` is that of a bare number, which the heading gives."""
     text = _tidy(cell)
     if text in NO_MINIMUM:
-        return Minimum()
+        return Length()
     if match := TERM.fullmatch(text):
         number = Decimal(NUMBER_WORDS.get(match["number"], match["number"]).replace(",", "."))
         if match["unit"]:
@@ -118,7 +125,9 @@ def read_minimum(cell: str, *, unit: str = "month") -> Minimum:
         months = {"month": number, "year": number * 12}.get(unit, Decimal(0))
         weeks = {"week": number, "day": number / 7}.get(unit, Decimal(0))
         if unit and months == int(months) and weeks == int(weeks):
-            return Minimum(int(months), int(weeks))
+            if months > MAX_MONTHS or weeks > MAX_WEEKS:
+                raise Refused(f"A minimum term is at most {MAX_MONTHS} months, or else {MAX_WEEKS} weeks.")
+            return Length(int(months), int(weeks))
     raise Refused("This is not a term in whole months or weeks, such as 12, 1 year, 2 weeks, or 0 for none.")
 
 

@@ -11,8 +11,10 @@ from inventory.files import dates, numbers, words
 from inventory.files.dates import AmbiguousDate, DateOrder
 from inventory.files.headings import Layout, heading_words
 from inventory.files.report import Problem, Report
+from inventory.files.sheets import Progress
 from inventory.files.table import Row, Table
 from inventory.files.workbook import UNCALCULATED
+from inventory.terms import today
 
 Reader = Callable[[str], Any]
 
@@ -22,22 +24,19 @@ END_COLUMNS = ("available_until", "end")
 NO_END = {"open", "open-ended", "open ended", "ongoing", "indefinite", "unlimited", "never", "no end"}
 
 
-@dataclass(frozen=True)
-class Conventions:
-    """What a file cannot always say for itself."""
-
-    today: date
-    currency: str
-    date_order: DateOrder | None = None
-
-
 @dataclass(frozen=True, slots=True)
 class Record:
-    """`values` has the file's columns alone, with None for an empty cell."""
+    """`values` has the file's columns alone, with None for a cell that is empty or bad."""
 
     reader: "TableReader"
     row: Row
     values: dict[str, Any]
+    is_sound: bool
+
+    def start_in(self, column: str, stored: date | None) -> date:
+        """“Now” leaves a start that has passed alone, so that one file reads the same on any day."""
+        start: date = self.values[column]
+        return min(start, stored) if stored and dates.is_now(self.row.cells[column]) else start
 
     def refuse(self, column: str, message: str) -> None:
         self.reader.refuse(self.row, column, message)
@@ -51,18 +50,18 @@ class TableReader:
         table: Table,
         layout: Layout,
         readers: Mapping[str, Reader],
-        conventions: Conventions,
+        date_order: DateOrder | None,
         report: Report,
     ) -> None:
-        self.table, self.layout, self.conventions, self.report = table, layout, conventions, report
+        self.table, self.layout, self.date_order, self.report = table, layout, date_order, report
         every_reader = self._standard_readers() | dict(readers)
         self.readers = {name: lru_cache(4096)(every_reader[name]) for name in table.headings}
-        self.read_price = lru_cache(4096)(partial(numbers.read_price, default=conventions.currency))
+        self.read_price = lru_cache(4096)(numbers.read_price)
         self.heading_currency = numbers.currency_in_heading(table.headings.get("price_per_gpu_hour", ""))
 
-    def records(self) -> Iterator[Record]:
-        """The rows whose cells can all be read."""
-        for row in self.table.rows:
+    def records(self, progress: Progress) -> Iterator[Record]:
+        """Every row, so that what is wrong with its other cells is found too."""
+        for row in progress(self.table.rows, f"Checking {self.layout.name}"):
             problems_before = len(self.report.problems)
             if row.overflow:
                 message = (
@@ -74,8 +73,7 @@ class TableReader:
                 continue
             values = {name: self._value(row, name) for name in row.cells}
             self._settle_price(row, values)
-            if len(self.report.problems) == problems_before:
-                yield Record(self, row, values)
+            yield Record(self, row, values, is_sound=len(self.report.problems) == problems_before)
 
     def refuse(self, row: Row, column: str, message: str) -> None:
         heading, cell = self.table.headings.get(column, column), row.cells.get(column, "")
@@ -119,7 +117,7 @@ class TableReader:
 
     def _date_reader(self, column: str, dated: list[str]) -> Reader:
         heading = self.table.headings[column]
-        order = self.conventions.date_order or self._evident_order(column, dated)
+        order = self.date_order or self._evident_order(column, dated)
         is_last_day = column in END_COLUMNS and bool(
             {"last", "through", "inclusive", "incl"} & set(heading_words(heading).split())
         )
@@ -127,7 +125,7 @@ class TableReader:
         def read(cell: str) -> date | None:
             if column == "available_until" and cell.casefold() in NO_END:
                 return None
-            day = dates.read_date(cell, today=self.conventions.today, order=order)
+            day = dates.read_date(cell, today=today(), order=order)
             if column in END_COLUMNS and dates.names_a_period(cell):
                 if is_last_day:
                     raise Refused("Write the last day itself, such as 2027-03-31.")

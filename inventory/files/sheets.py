@@ -1,7 +1,8 @@
 """What the readers of text files and of workbooks both give: rows of text, within the limits."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import Protocol, TypeVar
 
 from inventory.errors import Refused
 
@@ -9,6 +10,18 @@ MAX_FILE_BYTES = 10 * 2**20
 MAX_UNPACKED_BYTES = 100 * 2**20
 MAX_ROWS = 50_000
 MAX_COLUMNS = 200
+
+T = TypeVar("T")
+
+
+class Progress(Protocol):
+    """Passes the items on, and shows how far it has got."""
+
+    def __call__(self, items: Iterable[T], label: str, /) -> Iterable[T]: ...
+
+
+def no_progress(items: Iterable[T], label: str) -> Iterable[T]:
+    return items
 
 
 @dataclass(frozen=True)

@@ -2,14 +2,22 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
 from inventory.errors import Refused
 from inventory.files import text, workbook
 from inventory.files.headings import Layout
-from inventory.files.sheets import MAX_COLUMNS, MAX_FILE_BYTES, MAX_ROWS, Sheet, TooManyRows
+from inventory.files.sheets import (
+    MAX_COLUMNS,
+    MAX_FILE_BYTES,
+    MAX_ROWS,
+    Progress,
+    Sheet,
+    TooManyRows,
+    no_progress,
+)
 
 ROWS_ABOVE_HEADINGS = 50
 TOTAL = re.compile(r"\W*(grand |sub-? ?)?(totals?|sum|summe|gesamt|totaal|totale)(\s|:|$)", re.IGNORECASE)
@@ -68,17 +76,28 @@ class Document:
             content, self.guessed_encoding = text.decode(data, encoding)
             self.sheets = text.readings(content)
 
-    def tables(self, layout: Layout, *, needed: bool = True) -> list[Table]:
-        """One table for each sheet that has the layout's columns."""
-        headers = [header for sheet in self.sheets if (header := self._find_header(sheet, layout))]
+    def tables(
+        self, layout: Layout, *, sheets: Sequence[Sheet] = (), progress: Progress = no_progress
+    ) -> list[Table]:
+        """One table for each sheet, or each of these sheets, that has the layout's columns."""
+        headers = [header for sheet in sheets or self.sheets if (header := self._find_header(sheet, layout))]
         headers.sort(key=lambda header: len(header.missing))
         complete = [header for header in headers if not header.missing]
-        if needed and not complete:
+        if not complete:
             raise Refused(_lack_of_headings(layout, headers))
-        tables = [_read(header) for header in (complete if self.is_workbook else complete[:1])]
-        if sum(len(table.rows) for table in tables) > MAX_ROWS:
-            raise TooManyRows
+        tables: list[Table] = []
+        for header in complete if self.is_workbook else complete[:1]:
+            tables.append(_read(header, progress))
+            if sum(len(table.rows) for table in tables) > MAX_ROWS:
+                raise TooManyRows
         return tables
+
+    def sheets_of(self, layout: Layout) -> list[Sheet]:
+        return [
+            sheet
+            for sheet in self.sheets
+            if (header := self._find_header(sheet, layout)) and not header.missing
+        ]
 
     def _find_header(self, sheet: Sheet, layout: Layout) -> Header | None:
         best = None
@@ -103,13 +122,13 @@ def _lack_of_headings(layout: Layout, headers: list[Header]) -> str:
     return f"The headings in row {headers[0].number} lack {', '.join(headers[0].missing)}. {needed}"
 
 
-def _read(header: Header) -> Table:
+def _read(header: Header, progress: Progress) -> Table:
     places = _one_place_each(header)
     table = Table(header.sheet.name, {name: header.cells[place] for name, place in places.items()})
     if ignored := [cell for place, cell in enumerate(header.cells) if cell and place not in places.values()]:
         table.notes.append(f"Ignored columns: {', '.join(ignored[:20])}.")
     skipped = []
-    for row, filled in _filled_rows(header, places):
+    for row, filled in progress(_filled_rows(header, places), "Reading"):
         if row.cells == table.headings or _is_aside(row, filled):
             skipped.append(str(row.number))
         else:

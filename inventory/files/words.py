@@ -51,8 +51,8 @@ OTHER_COUNTRY_NAMES = {
 
 def read_name(cell: str, *, max_chars: int) -> str:
     """One line of text, without the apostrophe that an export puts before what looks like a formula."""
-    text = re.sub(r"^'(?='*[=+\-@])", "", " ".join(unicodedata.normalize("NFC", cell).split()))
-    text = re.sub("[\u200b\u2060\xad]", "", text).strip()
+    text = re.sub(r"^'(?=[ ']*[-=+@－＝＋＠])", "", " ".join(unicodedata.normalize("NFC", cell).split()))
+    text = re.sub("[\u200b\u2060\xad\u200e\u200f\u202a-\u202e\u2066-\u2069]", "", text).strip()
     if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in text):
         raise Refused("This has a control character in it.")
     if not 0 < len(text) <= max_chars:

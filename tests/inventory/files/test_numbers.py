@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from inventory.errors import Refused
 from inventory.files.numbers import read_count, read_minimum, read_price
+from inventory.terms import Length
 
 
 def test_every_spelling_of_a_count_reads_as_that_count():
@@ -15,7 +16,7 @@ def test_every_spelling_of_a_count_reads_as_that_count():
 
 
 @pytest.mark.parametrize(
-    "cell", ["1k", "12.5", "-8", "NaN", "inf", "1,02,4", "8x16", "2²", "64-128", "16 nodes"]
+    "cell", ["0", "100,001", "1k", "12.5", "-8", "NaN", "inf", "1,02,4", "8x16", "2²", "64-128", "16 nodes"]
 )
 def test_what_is_no_count_is_refused(cell):
     with pytest.raises(Refused):
@@ -34,15 +35,15 @@ def test_three_zeros_after_the_files_decimal_mark_are_ambiguous():
         ("2,10 €", "2.1", "EUR"),
         ("$2.10/hr", "2.1", "USD"),
         ("GBP 2.10 per GPU-hour", "2.1", "GBP"),
-        ("2.125", "2.125", "EUR"),
+        ("2.125", "2.125", ""),
         ("2,- €", "2", "EUR"),
-        (".95", "0.95", "EUR"),
-        ("2.10E+00", "2.1", "EUR"),
+        (".95", "0.95", ""),
+        ("2.10E+00", "2.1", ""),
         ("1.250,50 HUF", "1250.5", "HUF"),
     ],
 )
 def test_a_price_is_read_with_its_currency(cell, amount, currency):
-    assert read_price(cell, default="EUR") == (Decimal(amount), currency)
+    assert read_price(cell) == (Decimal(amount), currency)
 
 
 @pytest.mark.parametrize(
@@ -51,13 +52,13 @@ def test_a_price_is_read_with_its_currency(cell, amount, currency):
 )
 def test_what_is_no_clear_price_is_refused(cell):
     with pytest.raises(Refused):
-        read_price(cell, default="EUR")
+        read_price(cell)
 
 
 def test_a_sign_may_not_contradict_the_currency_column():
-    assert read_price("$2", stated="CAD", default="EUR").currency == "CAD"
+    assert read_price("$2", stated="CAD").currency == "CAD"
     with pytest.raises(Refused, match="both EUR and USD"):
-        read_price("$2", stated="EUR", default="EUR")
+        read_price("$2", stated="EUR")
 
 
 @pytest.mark.parametrize(
@@ -70,10 +71,10 @@ def test_a_sign_may_not_contradict_the_currency_column():
     ],
 )
 def test_a_minimum_term_is_read_in_any_unit(cells, months_and_weeks):
-    assert {read_minimum(cell) for cell in cells.split("|")} == {months_and_weeks}
+    assert {read_minimum(cell) for cell in cells.split("|")} == {Length(*months_and_weeks)}
 
 
-@pytest.mark.parametrize("cell", ["1.5", "10 days", "12-36", "3 fortnights", "-1"])
+@pytest.mark.parametrize("cell", ["37", "4 weeks", "1.5", "10 days", "12-36", "3 fortnights", "-1"])
 def test_what_is_no_term_is_refused(cell):
     with pytest.raises(Refused):
         read_minimum(cell)
@@ -83,8 +84,8 @@ def test_what_is_no_term_is_refused(cell):
 def test_any_text_gives_a_number_that_is_not_negative_or_a_refusal(pieces):
     cell = "".join(pieces)
     with suppress(Refused):
-        assert read_count(cell) >= 0
+        assert 1 <= read_count(cell) <= 100_000
     with suppress(Refused):
-        assert read_price(cell, default="EUR").amount >= 0
+        assert read_price(cell).amount >= 0
     with suppress(Refused):
-        assert min(read_minimum(cell)) == 0
+        assert 0 <= read_minimum(cell).months <= 36

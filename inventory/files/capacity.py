@@ -1,0 +1,124 @@
+"""A capacity file's rows as blocks, and blocks as such rows."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from django.db.models import QuerySet
+
+from inventory.files.drafts import Drafts
+from inventory.files.headings import CAPACITY
+from inventory.files.records import Reader, Record
+from inventory.files.regions import RegionDrafts
+from inventory.files.report import Report
+from inventory.files.words import read_name
+from inventory.gpu_names import match_gpu
+from inventory.models import Block, GpuSpelling, GpuType
+from inventory.terms import long_date
+
+WHEN_EMPTY = {
+    "available_until": None,
+    "min_gpus": None,
+    "fabric": "",
+    "price_per_gpu_hour": None,
+    "listed": True,
+}
+
+
+class BlockRows:
+    def __init__(self, blocks: dict[str, Block], report: Report) -> None:
+        self.report = report
+        self.drafts = Drafts(Block, blocks)
+        self.regions = RegionDrafts(report)
+        self.gpus = {gpu.name: gpu for gpu in GpuType.objects.all()}
+        self.specs = [gpu.spec() for gpu in self.gpus.values()]
+        self.spellings = dict(GpuSpelling.objects.values_list("spelling", "gpu__name"))
+        self.gpus_by_id = {gpu.pk: gpu for gpu in self.gpus.values()}
+        # By reference, the column that makes a stored block other hardware.
+        self.replaced: dict[str, str] = {}
+
+    def readers(self) -> dict[str, Reader]:
+        return {
+            "reference": partial(read_name, max_chars=60),
+            "gpu": self._read_gpu,
+            "region": self.regions.read,
+            "fabric": partial(read_name, max_chars=80),
+        }
+
+    def take(self, record: Record) -> None:
+        self.regions.set_country(record)
+        if not self.drafts.is_first(record) or not record.is_sound:
+            return
+        block = self.drafts.records.get(record.values["reference"])
+        values = _field_values(record, block)
+        if block:
+            block.gpu, block.region = self.gpus_by_id[block.gpu_id], self.regions.by_id[block.region_id]
+            self.replaced |= {
+                block.reference: name for name in ("region", "gpu") if values[name] != getattr(block, name)
+            }
+            self.drafts.change(block, values)
+        else:
+            block = Block(reference=record.values["reference"], **values)
+            self.drafts.add(block, _describe(block))
+            if block.price and "currency" not in values:
+                self.report.note(f"Prices that name no currency are read as {block.currency}.")
+        if block.available_until and block.available_until <= block.earliest_start:
+            record.refuse(
+                "available_until", f"This must come after the earliest start, {block.earliest_start}."
+            )
+        if block.min_gpus and block.min_gpus > block.count:
+            record.refuse("min_gpus", f"The smallest slice is more than the block's {block.count:,} GPUs.")
+
+    def _read_gpu(self, cell: str) -> GpuType:
+        name = match_gpu(cell, self.specs, self.spellings)
+        if cell != name:
+            self.report.gpu_spellings[read_name(cell, max_chars=100)] = name
+        return self.gpus[name]
+
+
+def _field_values(record: Record, stored: Block | None) -> dict[str, Any]:
+    """An empty cell clears its field, and a column that is absent leaves it alone."""
+    given = record.values
+    values = {name: given[name] for name in ("gpu", "region", "count")}
+    values["earliest_start"] = record.start_in("earliest_start", stored.earliest_start if stored else None)
+    values["min_term_months"] = given["min_term_months"].months
+    values["min_term_weeks"] = given["min_term_months"].weeks
+    values |= {
+        name: empty if given[name] is None else given[name]
+        for name, empty in WHEN_EMPTY.items()
+        if name in given
+    }
+    return values | ({"currency": given["currency"]} if given.get("currency") else {})
+
+
+def _describe(block: Block) -> str:
+    parts = [f"{block.count:,} {block.gpu} in {block.region} from {long_date(block.earliest_start)}"]
+    if block.available_until:
+        parts.append(f"gone on {long_date(block.available_until)}")
+    parts.append(f"minimum term {block.min_term}")
+    if block.price:
+        parts.append(f"{block.price} a GPU-hour")
+    return ", ".join(parts if block.listed else [*parts, "unlisted"])
+
+
+def export_rows(blocks: QuerySet[Block]) -> Iterator[list[object]]:
+    """The headings, then a row for each block, which an import reads back as it is."""
+    yield [column.name for column in CAPACITY.columns]
+    for block in blocks.select_related("gpu", "region").iterator(chunk_size=2_000):
+        price = block.price_per_gpu_hour
+        yield [
+            block.reference,
+            block.gpu.name,
+            block.region.name,
+            block.count,
+            block.earliest_start,
+            block.min_term if block.min_term_weeks else block.min_term_months,
+            block.available_until,
+            block.min_gpus,
+            block.fabric,
+            # Never three decimals, which could be read as thousands.
+            "" if price is None else f"{price:.4f}".removesuffix("00"),
+            block.currency,
+            block.region.country,
+            "yes" if block.listed else "no",
+        ]

@@ -1,0 +1,89 @@
+"""What `import_capacity` and `import_reservations` share."""
+
+import sys
+from argparse import ArgumentParser
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from inventory.commands import PlainCommand
+from inventory.errors import Refused
+from inventory.files.dates import DateOrder
+from inventory.files.headings import Layout
+from inventory.files.imports import import_files
+from inventory.files.report import BadFile, Report
+from inventory.files.sheets import MAX_FILE_BYTES, T
+from inventory.files.sources import Source
+
+ACTOR = "import command"
+LISTED_RECORDS = 50
+
+
+class ImportCommand(PlainCommand):
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", help="a CSV, TSV or xlsx file, or - for standard input")
+        parser.add_argument(
+            "--dry-run", action="store_true", help="show what would change, and change nothing"
+        )
+        parser.add_argument("--json", action="store_true", help="print the whole report as JSON")
+        parser.add_argument(
+            "--date-order", type=DateOrder, choices=list(DateOrder), help="how to read 01/03/2027"
+        )
+        parser.add_argument("--encoding", help="that of a text file, where the guess is wrong")
+
+    def run(self, paths: list[tuple[str, Layout]], options: dict[str, Any]) -> None:
+        try:
+            report = import_files(
+                [_read(path, layout) for path, layout in paths],
+                actor=ACTOR,
+                dry_run=options["dry_run"],
+                date_order=options["date_order"],
+                encoding=options["encoding"],
+                progress=_progress_bar,
+            )
+        except BadFile as refusal:
+            if options["json"]:
+                self.print_json({"imported": False, "problems": refusal.report.as_json()["problems"]})
+            raise Refused("\n".join(_problem_lines(refusal))) from None
+        if options["json"]:
+            self.print_json({"imported": not options["dry_run"], **report.as_json()})
+            return
+        self.stdout.write("\n".join(_report_lines(report)))
+        if options["dry_run"]:
+            self.stdout.write("This was a dry run: nothing was changed.")
+
+
+def _read(path: str, layout: Layout) -> Source:
+    if path == "-":
+        return Source("standard input", sys.stdin.buffer.read(MAX_FILE_BYTES + 1), layout)
+    try:
+        with Path(path).open("rb") as file:
+            return Source(Path(path).name, file.read(MAX_FILE_BYTES + 1), layout)
+    except OSError as error:
+        raise Refused(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def _progress_bar(items: Iterable[T], label: str) -> Iterable[T]:
+    # With disable=None, tqdm draws only where standard error is a terminal.
+    return tqdm(items, desc=label, unit=" rows", disable=None, leave=False)
+
+
+def _problem_lines(refusal: BadFile) -> Iterable[str]:
+    yield str(refusal)
+    yield from map(str, refusal.report.problems)
+    if refusal.report.needs_date_order:
+        yield "To settle the dates, add --date-order day-first or --date-order month-first."
+
+
+def _report_lines(report: Report) -> Iterable[str]:
+    for name, changes in report.changes.items():
+        yield f"{name.capitalize()}: {changes}."
+        for sign, records in (("+", changes.added), ("~", changes.changed)):
+            yield from (f"  {sign} {key}: {text}" for key, text in list(records.items())[:LISTED_RECORDS])
+            if len(records) > LISTED_RECORDS:
+                yield f"  {sign} and {len(records) - LISTED_RECORDS:,} more; --json lists all"
+    yield from (f"New region: {name}" for name in report.regions_created)
+    yield from (f"GPU spelling: “{spelling}” is {name}" for spelling, name in report.gpu_spellings.items())
+    yield from report.notes

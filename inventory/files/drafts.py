@@ -1,0 +1,88 @@
+"""Records as a file would leave them, kept in memory until all of it is known to be good."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any, Generic, TypeVar
+
+from inventory.files.records import Record, TableReader
+from inventory.files.report import Changes
+from inventory.files.sheets import Progress
+from inventory.files.table import Row
+from inventory.history import record_each
+from inventory.models import Allocation, Block
+
+BATCH_ROWS = 1_000
+M = TypeVar("M", Block, Allocation)
+
+
+@dataclass
+class Drafts(Generic[M]):
+    """`records` holds the stored ones and the new ones by reference. `rows` says where each was read."""
+
+    model: type[M]
+    records: dict[str, M]
+    changes: Changes = field(default_factory=Changes)
+    rows: dict[str, tuple[TableReader, Row]] = field(default_factory=dict)
+
+    def is_first(self, record: Record) -> bool:
+        """Claim the record's reference, or refuse it as a repeat."""
+        reference = record.values["reference"]
+        if reference in self.rows:
+            record.refuse("reference", f"Row {self.rows[reference][1].number} has this reference too.")
+            return False
+        if reference:
+            self.rows[reference] = record.reader, record.row
+        return True
+
+    def refuse(self, reference: str, column: str, message: str) -> None:
+        reader, row = self.rows[reference]
+        reader.refuse(row, column, message)
+
+    def add(self, draft: M, description: str) -> None:
+        self.records[draft.reference] = draft
+        self.changes.added[draft.reference] = description
+
+    def change(self, draft: M, values: dict[str, Any]) -> None:
+        differences = []
+        for name, value in values.items():
+            if (stored := getattr(draft, name)) != value:
+                differences.append(f"{name} {_shown(stored)} → {_shown(value)}")
+                setattr(draft, name, value)
+        if differences:
+            self.changes.changed[draft.reference] = ", ".join(differences)
+        else:
+            self.changes.unchanged += 1
+
+    def store(self, *, actor: str, progress: Progress) -> None:
+        added, changed = self.changes.added, self.changes.changed
+        fields = [each.name for each in self.model._meta.concrete_fields if not each.primary_key]
+        for batch in self._batches(progress([*added, *changed], "Saving")):
+            new = [draft for draft in batch if draft.reference in added]
+            old = [draft for draft in batch if draft.reference in changed]
+            self.model.objects.bulk_create(new)
+            # bulk_update builds a CASE for every cell, which is far slower than this upsert.
+            self.model.objects.bulk_create(
+                old, update_conflicts=True, update_fields=fields, unique_fields=["id"]
+            )
+            record_each(((draft, f"Imported: {added[draft.reference]}.") for draft in new), actor=actor)
+            record_each(
+                ((draft, f"Changed by import: {changed[draft.reference]}.") for draft in old), actor=actor
+            )
+
+    def _batches(self, references: Iterable[str]) -> Iterable[list[M]]:
+        batch = []
+        for reference in references:
+            batch.append(self.records[reference])
+            if len(batch) == BATCH_ROWS:
+                yield batch
+                batch = []
+        yield batch
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, Decimal):
+        return f"{value.normalize():f}"
+    return "empty" if value in (None, "") else str(value)

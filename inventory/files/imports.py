@@ -1,0 +1,139 @@
+"""Import blocks and reservations: all of them in one step, or nothing."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+
+from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
+
+from inventory.blocks import BlockIsCommitted, left_short
+from inventory.errors import Conflict
+from inventory.files.capacity import BlockRows
+from inventory.files.dates import DateOrder
+from inventory.files.headings import CAPACITY, RESERVATIONS
+from inventory.files.records import TableReader
+from inventory.files.report import BadFile, Report
+from inventory.files.reservations import ReservationRows
+from inventory.files.sheets import Progress, no_progress
+from inventory.files.sources import Source, read_tables
+from inventory.holds import lock_every_block
+from inventory.models import Allocation, Block
+from inventory.signals import reservations_imported
+from inventory.snapshot import announce_change
+from inventory.terms import long_date, today
+
+
+def import_files(
+    sources: Sequence[Source],
+    *,
+    actor: str,
+    dry_run: bool = False,
+    date_order: DateOrder | None = None,
+    encoding: str | None = None,
+    approve: Callable[[Report], None] | None = None,
+    progress: Progress = no_progress,
+) -> Report:
+    """Raise BadFile with every bad cell. `approve` sees the report before any write, and may refuse."""
+    report = Report()
+    tables = read_tables(sources, encoding=encoding, report=report, progress=progress)
+    with nullcontext() if dry_run else transaction.atomic():
+        blocks, reservations = _stored(Block.objects.all() if dry_run else lock_every_block(), report)
+        for layout, rows in ((CAPACITY, blocks), (RESERVATIONS, reservations)):
+            for table in tables.get(layout.name, []):
+                report.changes[layout.name] = rows.drafts.changes
+                for record in TableReader(table, layout, rows.readers(), date_order, report).records(
+                    progress
+                ):
+                    rows.take(record)
+        blocks.regions.note_those_without_country()
+        _refuse_overselling(blocks, reservations)
+        if report.problems:
+            report.problems.sort(key=lambda problem: (problem.source, problem.row))
+            raise BadFile(report)
+        if approve:
+            approve(report)
+        if not dry_run:
+            _store(blocks, reservations, actor=actor, progress=progress)
+    return report
+
+
+def _stored(blocks: QuerySet[Block], report: Report) -> tuple[BlockRows, ReservationRows]:
+    by_id = {block.pk: block for block in blocks.iterator()}
+    allocations = {}
+    for allocation in Allocation.objects.iterator():
+        if allocation.block_id in by_id:  # or else it came with a block that is newer than this import
+            allocation.block = by_id[allocation.block_id]
+            allocations[allocation.reference] = allocation
+    block_rows = BlockRows({block.reference: block for block in by_id.values()}, report)
+    return block_rows, ReservationRows(allocations, block_rows.drafts)
+
+
+def _refuse_overselling(blocks: BlockRows, reservations: ReservationRows) -> None:
+    """Check each block as the files together leave it, and blame the rows that changed."""
+    commitments = defaultdict(list)
+    for allocation in reservations.drafts.records.values():
+        if (
+            allocation.state in (Allocation.Status.HELD, Allocation.Status.RESERVED)
+            and allocation.end > today()
+        ):
+            commitments[allocation.block.reference].append(allocation)
+    changes = reservations.drafts.changes
+    for reference, live in commitments.items():
+        block = blocks.drafts.records[reference]
+        short = left_short(block, live)
+        imported = [
+            each for each in short if each.reference in changes.added or each.reference in changes.changed
+        ]
+        _blame_reservations(block, live, imported, reservations)
+        if reference in blocks.replaced and (sold := [each for each in live if each.pk]):
+            blocks.drafts.refuse(
+                reference, blocks.replaced[reference], str(BlockIsCommitted(block=block, affected=sold))
+            )
+        elif reference in blocks.drafts.changes.changed and len(imported) < len(short):
+            refusal = BlockIsCommitted(block=block, affected=short)
+            blocks.drafts.refuse(reference, _column_at_fault(block, short), str(refusal))
+
+
+def _blame_reservations(
+    block: Block, live: list[Allocation], imported: list[Allocation], reservations: ReservationRows
+) -> None:
+    timeline = block.timeline_with((each.start, each.end, each.count) for each in live if imported)
+    for each in imported:
+        term = each.term.since(today()) or each.term
+        if term.start < block.earliest_start:
+            column, message = "start", f"{block} opens on {long_date(block.earliest_start)}."
+        elif block.available_until and term.end > block.available_until:
+            column, message = "end", f"{block} is gone on {long_date(block.available_until)}."
+        else:
+            wanted = block.count - timeline.free_during(term)
+            column, message = (
+                "count",
+                f"{block} has {block.count:,} GPUs, and up to {wanted:,} would be taken in this term.",
+            )
+        reservations.drafts.refuse(each.reference, column, message)
+
+
+def _column_at_fault(block: Block, short: list[Allocation]) -> str:
+    if any(max(each.start, today()) < block.earliest_start for each in short):
+        return "earliest_start"
+    if block.available_until and any(each.end > block.available_until for each in short):
+        return "available_until"
+    return "count"
+
+
+def _store(blocks: BlockRows, reservations: ReservationRows, *, actor: str, progress: Progress) -> None:
+    try:
+        blocks.regions.store()
+        blocks.drafts.store(actor=actor, progress=progress)
+        reservations.drafts.store(actor=actor, progress=progress)
+    except IntegrityError:
+        raise Conflict(
+            "Somebody has just added one of these records. Nothing was imported; try again."
+        ) from None
+    announce_change(freed_gpu_ids=blocks.gpus_by_id)
+    changes = reservations.drafts.changes
+    if changes.added or changes.changed:
+        reservations_imported.send(
+            Allocation, added=[*changes.added], changed=[*changes.changed], actor=actor
+        )

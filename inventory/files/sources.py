@@ -1,0 +1,65 @@
+"""Which tables of which files hold blocks, and which hold reservations."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from inventory.errors import Refused
+from inventory.files.headings import CAPACITY, RESERVATIONS, Layout
+from inventory.files.report import Report
+from inventory.files.sheets import Progress, Sheet
+from inventory.files.table import Document, Table
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    data: bytes
+    layout: Layout
+
+
+def read_tables(
+    sources: Sequence[Source], *, encoding: str | None, report: Report, progress: Progress
+) -> dict[str, list[Table]]:
+    """By the layout's name. A capacity workbook brings its reservations, unless another file does."""
+    tables: dict[str, list[Table]] = {}
+    for source in sources:
+        try:
+            document = Document(source.data, encoding=encoding)
+            sheets = _sheets_by_layout(document)
+            layouts = [source.layout]
+            if len(sources) == 1 and source.layout is CAPACITY and sheets[RESERVATIONS.name]:
+                layouts.append(RESERVATIONS)
+            found = {
+                each.name: document.tables(each, sheets=sheets[each.name], progress=progress)
+                for each in layouts
+            }
+        except Refused as refusal:
+            raise Refused(f"{source.name}: {refusal}", field=refusal.field) from None
+        _take_notes(source, document, [table for each in found.values() for table in each], report)
+        tables |= found
+    return tables
+
+
+def _sheets_by_layout(document: Document) -> dict[str, list[Sheet]]:
+    """A sheet with the columns of both is one of reservations if another sheet has the blocks."""
+    blocks = document.sheets_of(CAPACITY) if document.is_workbook else []
+    reservations = document.sheets_of(RESERVATIONS) if document.is_workbook else []
+    blocks = [sheet for sheet in blocks if sheet not in reservations] or blocks
+    return {
+        CAPACITY.name: blocks,
+        RESERVATIONS.name: [sheet for sheet in reservations if sheet not in blocks],
+    }
+
+
+def _take_notes(source: Source, document: Document, tables: list[Table], report: Report) -> None:
+    read = {table.name for table in tables}
+    if unread := [sheet.name for sheet in document.sheets if sheet.name not in read]:
+        report.note(f"{source.name}: Sheets that were not read: {', '.join(unread)}.")
+    if document.guessed_encoding:
+        report.note(
+            f"{source.name}: Read as {document.guessed_encoding}. If accents look wrong, state the encoding."
+        )
+    for table in tables:
+        table.name = f"{source.name}, sheet {table.name}" if table.name else source.name
+        for note in table.notes + ([] if table.rows else ["There are no rows under the headings."]):
+            report.note(f"{table.name}: {note}")
