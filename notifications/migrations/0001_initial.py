@@ -1,8 +1,11 @@
+import uuid
+
 import django.core.serializers.json
 import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
 
+import notifications.links
 import notifications.models.messages
 
 
@@ -11,6 +14,7 @@ class Migration(migrations.Migration):
 
     dependencies = [
         ("contenttypes", "0002_remove_content_type_name"),
+        ("inventory", "0001_initial"),
     ]
 
     operations = [
@@ -200,6 +204,156 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["name", "pk"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Alert",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "link_key",
+                    models.CharField(default=notifications.links.new_link_key, editable=False, max_length=32),
+                ),
+                (
+                    "public_id",
+                    models.UUIDField(default=uuid.uuid4, editable=False, unique=True, verbose_name="id"),
+                ),
+                ("email", models.EmailField(db_index=True, max_length=254)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("vm", "VM"), ("cluster", "Cluster")], default="vm", max_length=10
+                    ),
+                ),
+                (
+                    "count",
+                    models.PositiveIntegerField(
+                        blank=True, help_text="As it was asked. Empty means any.", null=True
+                    ),
+                ),
+                (
+                    "size",
+                    models.PositiveIntegerField(help_text="The count as a VM size, or in whole machines."),
+                ),
+                ("eu_only", models.BooleanField(default=False, verbose_name="EU only")),
+                (
+                    "market",
+                    models.CharField(
+                        blank=True, choices=[("on_demand", "On demand"), ("spot", "Spot")], max_length=10
+                    ),
+                ),
+                ("backup_size", models.PositiveIntegerField(blank=True, null=True)),
+                ("start", models.DateField(blank=True, null=True)),
+                ("latest_start", models.DateField(blank=True, null=True)),
+                ("months", models.PositiveSmallIntegerField(default=0)),
+                ("weeks", models.PositiveSmallIntegerField(default=0)),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("unconfirmed", "Not confirmed"),
+                            ("waiting", "Waiting"),
+                            ("fired", "Fired"),
+                            ("lapsed", "Lapsed"),
+                            ("cancelled", "Cancelled"),
+                            ("merged", "Merged"),
+                        ],
+                        default="unconfirmed",
+                        max_length=12,
+                    ),
+                ),
+                (
+                    "arming",
+                    models.PositiveIntegerField(
+                        default=0, help_text="How often it was armed. Part of each message's id."
+                    ),
+                ),
+                ("email_waits", models.BooleanField(default=False)),
+                ("webhook_waits", models.BooleanField(default=False)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "asked_at",
+                    models.DateTimeField(blank=True, null=True, verbose_name="confirmation asked at"),
+                ),
+                ("confirmed_at", models.DateTimeField(blank=True, null=True)),
+                ("armed_at", models.DateTimeField(blank=True, null=True)),
+                ("fired_at", models.DateTimeField(blank=True, null=True)),
+                ("expires_at", models.DateTimeField()),
+                (
+                    "backup_gpu",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="inventory.gputype",
+                        verbose_name="backup GPU",
+                    ),
+                ),
+                (
+                    "gpu",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="alerts",
+                        to="inventory.gputype",
+                        verbose_name="GPU",
+                    ),
+                ),
+                (
+                    "merged_into",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="twins",
+                        to="notifications.alert",
+                    ),
+                ),
+                (
+                    "region",
+                    models.ForeignKey(
+                        blank=True,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="alerts",
+                        to="inventory.region",
+                    ),
+                ),
+                (
+                    "endpoint",
+                    models.OneToOneField(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="alert",
+                        to="notifications.endpoint",
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [
+                    models.Index(
+                        fields=["status", "gpu", "market", "region", "eu_only", "size"], name="alert_wish"
+                    ),
+                    models.Index(fields=["expires_at", "status"], name="alert_expiry"),
+                ],
+                "constraints": [
+                    models.CheckConstraint(
+                        condition=models.Q(
+                            ("kind", "vm"),
+                            models.Q(("latest_start__isnull", False), ("start__isnull", False)),
+                            _connector="OR",
+                        ),
+                        name="cluster_alert_has_dates",
+                    )
+                ],
             },
         ),
         migrations.AddIndex(
