@@ -1,3 +1,61 @@
-from ninja import Router
+"""`GET fit`: whether a need fits, and the nearest options."""
 
-router = Router()
+from datetime import date
+from typing import Literal
+
+from django.http import HttpRequest, JsonResponse
+from ninja import Field, Query, Router, Schema
+
+from inventory import limits
+from inventory.forms import NeedForm, require_valid
+from planner.fit import Verdict, find_fit
+
+router = Router(tags=["Fit"])
+
+
+class NeedIn(Schema):
+    gpu: str = Field(description="Any spelling that an import reads.", examples=["H100"])
+    count: int = Field(
+        description=f"From 1 to {limits.MAX_COUNT:,}; rounded up to whole machines.", examples=[64]
+    )
+    start: date = Field(description=f"From today to {limits.MAX_MONTHS_AHEAD} months ahead.")
+    months: int | None = Field(None, description=f"From 1 to {limits.MAX_MONTHS}. Give this or `weeks`.")
+    weeks: int | None = Field(None, description=f"From 1 to {limits.MAX_WEEKS}.")
+    region: str | None = Field(None, description="A name or slug, or `eu`. Leave it out for any region.")
+    backup_gpu: str | None = None
+    backup_count: int | None = Field(None, description="Overrules the equivalent count of the backup GPU.")
+    latest_start: date | None = Field(None, description="An option that starts by this day still fits.")
+    min_count: int | None = Field(None, description="An option with at least this many GPUs still fits.")
+
+
+class FitOption(Schema):
+    key: str = Field(description="Pass it as `option` to `POST requests` to choose this option.")
+    block: str
+    gpu: str
+    count: int
+    region: str
+    region_name: str
+    fabric: str
+    start: date
+    end: date = Field(description="The first day without the GPUs.")
+    months: int
+    weeks: int
+    changes: list[Literal["start", "term", "count", "gpu", "region"]]
+    fits: bool = Field(description="As asked, or inside `latest_start` and `min_count`.")
+    price_per_gpu_hour: str | None = Field(description="A decimal; null where the price is on request.")
+    total: str | None
+    currency: str | None
+
+
+class FitAnswer(Schema):
+    verdict: Verdict
+    reason: str
+    options: list[FitOption]
+
+
+@router.get("fit", response=FitAnswer, summary="Ask whether a need fits")
+def get_fit(request: HttpRequest, need: Query[NeedIn]) -> JsonResponse:
+    """The verdict with one sentence of reason, and the options with the least change first."""
+    form = require_valid(NeedForm(need.model_dump()))
+    # Checking the answer against its schema on each call would take as long as finding it. A test does that.
+    return JsonResponse(find_fit(form.need(), known=form.known).as_json())

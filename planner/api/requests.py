@@ -1,3 +1,143 @@
-from ninja import Router
+"""Requests: a customer's own by its private token, and all of them for staff."""
 
-router = Router()
+from datetime import date, datetime
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from ninja import Field, Router, Schema, Status
+from ninja.pagination import paginate
+from pydantic import model_validator
+
+from inventory.forms import NeedForm, require_valid
+from inventory.history import actor_of
+from inventory.needs import Need
+from notifications.links import absolute
+from planner.api.fit import FitOption, NeedIn
+from planner.models.requests import Request
+from planner.request_answers import request_json
+from planner.request_forms import ContactForm, NotesForm
+from planner.requests import (
+    amend_request,
+    booking_path,
+    option_on_offer,
+    request_for,
+    submit_request,
+    withdraw_request,
+)
+
+router = Router(tags=["Requests"])
+
+
+class RequestIn(NeedIn):
+    name: str
+    email: str
+    company: str | None = None
+    notes: str | None = None
+    option: str | None = Field(None, description="The `key` of an option of `GET fit`; 409 if it has gone.")
+
+
+class RequestChanges(Schema):
+    """What is left out stays as it is, and null clears an optional answer."""
+
+    gpu: str | None = None
+    count: int | None = None
+    start: date | None = None
+    months: int | None = None
+    weeks: int | None = None
+    region: str | None = None
+    backup_gpu: str | None = None
+    backup_count: int | None = None
+    latest_start: date | None = None
+    min_count: int | None = None
+    notes: str | None = None
+
+
+class RequestOut(Schema):
+    reference: str
+    status: Request.Status
+    created_at: datetime
+    gpu: str
+    count: int
+    start: date
+    end: date = Field(description="The first day without the GPUs.")
+    months: int | None
+    weeks: int | None
+    region: str | None
+    backup_gpu: str | None
+    backup_count: int | None
+    latest_start: date | None
+    min_count: int | None
+    chosen_option: FitOption | None
+    name: str
+    email: str
+    company: str
+    notes: str
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _read_request(cls, value: Any, handler: Any) -> Any:
+        return handler(request_json(value) if isinstance(value, Request) else value)
+
+
+class OwnRequest(RequestOut):
+    token: str = Field(description="Private: it reads, amends and withdraws the request, and books its call.")
+    url: str = Field(description="The private page of the request.")
+    booking_url: str = Field(description="The private page that books its call.")
+
+
+def _own(request: Request) -> dict[str, Any]:
+    links = {"url": absolute(request.private_path), "booking_url": absolute(booking_path(request))}
+    return request_json(request) | links | {"token": request.private_token}
+
+
+@router.post("requests", response={201: OwnRequest}, summary="Send a request")
+def create_request(request: HttpRequest, body: RequestIn) -> Status[dict[str, Any]]:
+    """A request is taken whether or not it fits. The customer and sales each get an email."""
+    given = body.model_dump()
+    need = require_valid(NeedForm(given)).need()
+    sent = submit_request(
+        need=need,
+        **require_valid(ContactForm(given)).cleaned_data,
+        chosen_option=option_on_offer(need, body.option),
+        source=Request.Source.API,
+        actor=actor_of(request),
+    )
+    return Status(201, _own(sent))
+
+
+@router.get("requests", response=list[RequestOut], summary="List requests")
+@paginate
+def list_requests(request: HttpRequest, status: Request.Status | None = None) -> QuerySet[Request]:
+    """Every customer's requests, the newest first, without their private links."""
+    requests = Request.objects.select_related("gpu", "region", "backup_gpu").order_by("-pk")
+    return requests.filter(status=status) if status else requests
+
+
+@router.get("requests/{token}", response=OwnRequest, summary="Read a request")
+def read_request(request: HttpRequest, token: str) -> dict[str, Any]:
+    """What was asked, and where it stands."""
+    return _own(request_for(token))
+
+
+@router.patch("requests/{token}", response=OwnRequest, summary="Amend a request")
+def change_request(request: HttpRequest, token: str, body: RequestChanges) -> dict[str, Any]:
+    """A change to the need drops the chosen option and withdraws any quote. A closed request answers 409."""
+    found, changes = request_for(token), body.model_dump(exclude_unset=True)
+    notes = require_valid(NotesForm({"notes": changes.pop("notes", found.notes)})).cleaned_data["notes"]
+    need = _changed(found.need, changes) if changes else found.need
+    return _own(amend_request(request=found, need=need, notes=notes, actor=actor_of(request)))
+
+
+def _changed(need: Need, changes: dict[str, Any]) -> Need:
+    before = need.query()
+    if {"months", "weeks"} & set(changes):
+        del before["term"]
+    return require_valid(NeedForm(before | changes)).need()
+
+
+@router.delete("requests/{token}", response={204: None}, summary="Withdraw a request")
+def delete_request(request: HttpRequest, token: str) -> Status[None]:
+    """Frees its hold and cancels its call. A request that was won or lost answers 409."""
+    withdraw_request(request=request_for(token), actor=actor_of(request))
+    return Status(204, None)

@@ -1,0 +1,56 @@
+"""The verdict on a need, with its reason and its options."""
+
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from inventory.needs import Need
+from inventory.snapshot import Snapshot, snapshot
+from inventory.terms import today
+from planner.fit.options import Option
+from planner.fit.reasons import why_it_fits, why_it_is_near, why_nothing_is_near
+from planner.fit.search import Search
+from planner.fit.sources import asks_for
+
+
+class Verdict(StrEnum):
+    FITS = "fits"
+    NEAR = "near"
+    NONE = "none"
+
+
+@dataclass(frozen=True)
+class Answer:
+    verdict: Verdict
+    reason: str
+    options: list[Option]
+
+    def option(self, key: str) -> Option | None:
+        return next((option for option in self.options if option.key == key), None)
+
+    def as_json(self) -> dict[str, Any]:
+        options = [option.as_json() for option in self.options]
+        return {"verdict": self.verdict.value, "reason": self.reason, "options": options}
+
+
+def find_fit(need: Need, *, known: Snapshot | None = None, unlisted_too: bool = False) -> Answer:
+    """Answer from memory: the only query is the snapshot's check that nothing has changed."""
+    if need.start < today():
+        return _from_today(need, known=known, unlisted_too=unlisted_too)
+    asks = asks_for(need, known=known or snapshot(), unlisted_too=unlisted_too)
+    options = Search(need, asks).options()
+    if not options:
+        return Answer(Verdict.NONE, why_nothing_is_near(need, asks), [])
+    if options[0].fits:
+        return Answer(Verdict.FITS, why_it_fits(need, options[0]), options)
+    return Answer(Verdict.NEAR, why_it_is_near(need, asks), options)
+
+
+def _from_today(need: Need, *, known: Snapshot | None, unlisted_too: bool) -> Answer:
+    """A stored request can outlive its start date."""
+    need = replace(need, start=today(), latest_start=need.latest_start and max(need.latest_start, today()))
+    answer = find_fit(need, known=known, unlisted_too=unlisted_too)
+    reason = _("The start date has passed, so this counts from today. %(reason)s") % {"reason": answer.reason}
+    return replace(answer, reason=reason)

@@ -1,0 +1,95 @@
+"""The blocks that could serve a need, and what each of them would force the customer to change."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+from inventory.models import Block, GpuType
+from inventory.needs import Need
+from inventory.snapshot import Snapshot
+from inventory.terms import Length
+from inventory.timeline import Timeline
+
+
+def nominal_days(length: Length) -> int:
+    """Compares lengths whatever their start, so that 6 months are always half of 12."""
+    return length.months * 30 + length.weeks * 7
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """A block, with what the search reads of it worked out once: model attributes are too slow for that loop."""
+
+    block: Block
+    timeline: Timeline
+    listed: bool
+    region_id: int
+    per_machine: int
+    smallest_slice: int
+    min_term: Length
+    min_term_days: int
+    most_ever_free: int
+
+
+class Ask(NamedTuple):
+    """The need as one block could meet it: in its GPU and region, and raised to its minimums."""
+
+    source: Source
+    count: int
+    length: Length
+    forced: tuple[str, ...]
+
+
+def asks_for(need: Need, *, known: Snapshot, unlisted_too: bool) -> list[Ask]:
+    """One for each block of the first choice or the backup, the cheapest first."""
+    inside = {region.pk for region in known.regions if need.place.covers(region)}
+    days = nominal_days(need.length)
+    asks = []
+    for gpu in filter(None, (need.gpu, need.backup_gpu)):
+        wanted = need.count_of(gpu)
+        other_gpu = () if gpu == need.gpu else ("gpu",)
+        for source in sources_of(gpu, known=known):
+            if not (source.listed or unlisted_too):
+                continue
+            count, length = wanted, need.length
+            forced: tuple[str, ...] = other_gpu
+            if source.region_id not in inside:
+                if need.place.eu_only:
+                    continue
+                forced = (*forced, "region")
+            if source.smallest_slice > count:
+                count, forced = source.smallest_slice, ("count", *forced)
+            if source.min_term_days > days:
+                length, forced = source.min_term, ("term", *forced)
+            asks.append(Ask(source, count, length, forced))
+    return asks
+
+
+def sources_of(gpu: GpuType, *, known: Snapshot) -> list[Source]:
+    return _sources_by_gpu(known).get(gpu.pk, [])
+
+
+@lru_cache(maxsize=1)
+def _sources_by_gpu(known: Snapshot) -> dict[int, list[Source]]:
+    grouped = defaultdict(list)
+    for block in sorted(known.blocks, key=_cheapest_first):
+        timeline = known.timelines[block.pk]
+        source = Source(
+            block=block,
+            timeline=timeline,
+            listed=block.listed,
+            region_id=block.region_id,
+            per_machine=block.gpu.per_machine,
+            smallest_slice=block.smallest_slice,
+            min_term=block.min_term,
+            min_term_days=nominal_days(block.min_term),
+            most_ever_free=max(timeline.free),
+        )
+        grouped[block.gpu_id].append(source)
+    return dict(grouped)
+
+
+def _cheapest_first(block: Block) -> tuple[object, ...]:
+    price = block.price_per_gpu_hour
+    return (price is None, block.currency, price or 0, block.reference)

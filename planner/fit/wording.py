@@ -1,0 +1,85 @@
+"""An option's changes and a need's arithmetic, in words that the page and the command share."""
+
+from django.utils.translation import gettext as _
+
+from inventory.needs import Need, equivalent
+from inventory.terms import long_date
+from planner.fit.options import Option
+
+
+def changes_in_words(option: Option) -> str:
+    """Such as "Start on 1 September 2027, take 64 GPUs"."""
+    phrases = [_phrase(change, option) for change in option.changes] or [_("as asked")]
+    text = ", ".join(phrases)
+    return text[0].upper() + text[1:]
+
+
+def _phrase(change: str, option: Option) -> str:
+    match change:
+        case "start":
+            return _("start on %(day)s") % {"day": long_date(option.term.start)}
+        case "term":
+            return _("take %(length)s") % {"length": option.length}
+        case "count":
+            return _("take %(count)s GPUs") % {"count": f"{option.count:,}"}
+        case "gpu":
+            return _("use your backup, %(gpu)s") % {"gpu": option.gpu}
+    return _("run in %(region)s") % {"region": option.block.region}
+
+
+def working(need: Need, options: list[Option]) -> list[str]:
+    """How each number of the answer was reached."""
+    term, size = need.term, need.gpu.per_machine
+    whole = need.count_of(need.gpu)
+    lines = [
+        _("A machine has %(size)d %(gpu)s, so %(asked)s GPUs take %(machines)s × %(size)d = %(whole)s.")
+        % {
+            "size": size,
+            "gpu": need.gpu,
+            "asked": f"{need.count:,}",
+            "machines": f"{whole // size:,}",
+            "whole": f"{whole:,}",
+        },
+        _("The term of %(length)s runs from %(term)s: %(days)s days, or %(hours)s hours.")
+        % {"length": need.length, "term": term, "days": f"{term.days:,}", "hours": f"{term.hours:,}"},
+    ]
+    return lines + [_total(option) for option in options if option.price]
+
+
+def _total(option: Option) -> str:
+    return _("%(block)s: %(count)s GPUs × %(hours)s hours × %(price)s = %(total)s.") % {
+        "block": option.block,
+        "count": f"{option.count:,}",
+        "hours": f"{option.term.hours:,}",
+        "price": option.price,
+        "total": option.total,
+    }
+
+
+def backup_working(need: Need) -> str:
+    """Why so many of the backup GPU stand in for the first choice. Empty with no backup."""
+    gpu, other = need.gpu, need.backup_gpu
+    if other is None:
+        return ""
+    same = equivalent(gpu=gpu, count=need.count, other=other)
+    figures = {
+        "count": need.count,
+        "memory": gpu.memory_gb,
+        "other_memory": other.memory_gb,
+        "for_memory": same.for_memory,
+        "compute": gpu.bf16_tflops,
+        "other_compute": other.bf16_tflops,
+        "for_compute": same.for_compute,
+        "same": same.count,
+    }
+    text = _(
+        "%(same)s %(other)s stand in for %(count)s %(gpu)s. The same memory takes %(count)s × %(memory)s GB ÷ "
+        "%(other_memory)s GB = %(for_memory)s, and the same BF16 compute %(count)s × %(compute)s ÷ "
+        "%(other_compute)s TFLOPS = %(for_compute)s. We round the larger up to whole machines."
+    ) % ({name: f"{figure:,}" for name, figure in figures.items()} | {"gpu": gpu, "other": other})
+    if need.backup_count:
+        return _("%(working)s We look for %(count)s, from the count that you gave.") % {
+            "working": text,
+            "count": f"{need.count_of(other):,}",
+        }
+    return text

@@ -1,0 +1,92 @@
+"""What a customer answered, as lines for people and as JSON for programs."""
+
+from datetime import date
+from decimal import Decimal
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from inventory.money import Money
+from inventory.needs import Need
+from inventory.terms import Term, long_date
+from planner.models.requests import Request
+
+Lines = list[tuple[str, str]]
+
+
+def answers_of(request: Request) -> Lines:
+    """Every answer but the contact details, as labels and values."""
+    lines = need_lines(request.need, chosen_option=request.chosen_option, sizing=request.sizing)
+    return [*lines, (_("Notes"), request.notes)] if request.notes else lines
+
+
+def need_lines(need: Need, *, chosen_option: dict[str, Any] | None, sizing: dict[str, Any] | None) -> Lines:
+    place = str(need.place)
+    lines = [
+        (_("GPUs"), _count_line(need)),
+        (_("Start date"), long_date(need.start)),
+        (
+            _("Term"),
+            _("%(length)s, to %(day)s") % {"length": need.length, "day": long_date(need.term.last_day)},
+        ),
+        (_("Region"), place if need.place.region else place[0].upper() + place[1:]),
+        (
+            _("Backup GPU"),
+            f"{need.count_of(need.backup_gpu):,} × {need.backup_gpu}" if need.backup_gpu else "",
+        ),
+        (_("Latest start"), long_date(need.latest_start) if need.latest_start else ""),
+        (_("Smallest count"), f"{need.min_count:,}" if need.min_count else ""),
+        (_("Chosen option"), _option_line(chosen_option) if chosen_option else ""),
+        (_("Memory estimate"), sizing["summary"] if sizing else ""),
+    ]
+    return [(label, value) for label, value in lines if value]
+
+
+def _count_line(need: Need) -> str:
+    line, whole = f"{need.count:,} × {need.gpu}", need.count_of(need.gpu)
+    if whole == need.count:
+        return line
+    return _("%(gpus)s (%(whole)s in whole machines)") % {"gpus": line, "whole": f"{whole:,}"}
+
+
+def _option_line(option: dict[str, Any]) -> str:
+    """From `Option.as_json`, which outlives the block and its price."""
+    term = Term(date.fromisoformat(option["start"]), date.fromisoformat(option["end"]))
+    details = option | {"count": f"{option['count']:,}", "term": term}
+    line = _("%(count)s × %(gpu)s in %(region_name)s (block %(block)s), %(term)s") % details
+    if option["total"] is None:
+        return line
+    price, total = (
+        Money(Decimal(option[name]), option["currency"]) for name in ("price_per_gpu_hour", "total")
+    )
+    return _("%(option)s, at %(price)s a GPU-hour: %(total)s") % {
+        "option": line,
+        "price": price,
+        "total": total,
+    }
+
+
+def request_json(request: Request) -> dict[str, Any]:
+    """The form that the API and operators' webhooks give. It holds no private link."""
+    need = request.need
+    return {
+        "reference": request.reference,
+        "status": str(request.status),
+        "created_at": request.created_at.isoformat(),
+        "gpu": need.gpu.name,
+        "count": need.count,
+        "start": need.start.isoformat(),
+        "end": need.term.end.isoformat(),
+        "months": need.length.months or None,
+        "weeks": need.length.weeks or None,
+        "region": need.place.code or None,
+        "backup_gpu": need.backup_gpu.name if need.backup_gpu else None,
+        "backup_count": need.backup_count,
+        "latest_start": need.latest_start.isoformat() if need.latest_start else None,
+        "min_count": need.min_count,
+        "chosen_option": request.chosen_option,
+        "name": request.name,
+        "email": request.email,
+        "company": request.company,
+        "notes": request.notes,
+    }

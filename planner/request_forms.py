@@ -1,0 +1,44 @@
+"""What a request asks beside the need: who the customer is, and their notes."""
+
+from uuid import UUID, uuid4, uuid5
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from inventory.fields import AddressField, FreeTextField, LineField
+from inventory.forms import NeedForm
+
+
+def _notes_field() -> FreeTextField:
+    return FreeTextField(
+        label=_("Notes"),
+        required=False,
+        help_text=_("Your workload, storage, network or anything else we should know."),
+    )
+
+
+class ContactForm(forms.Form):
+    name = LineField(label=_("Your name"), widget=forms.TextInput({"autocomplete": "name"}))
+    email = AddressField(label=_("Email"), widget=forms.EmailInput({"autocomplete": "email"}))
+    company = LineField(
+        label=_("Company"), required=False, widget=forms.TextInput({"autocomplete": "organization"})
+    )
+    notes = _notes_field()
+
+
+class SendForm(ContactForm):
+    filling = forms.UUIDField(initial=uuid4, required=False, widget=forms.HiddenInput)
+
+    def submission(self, question: str) -> UUID | None:
+        """The same for each click on one filled-in form, and new once any answer has been changed."""
+        filling = self.cleaned_data["filling"]
+        answers = [question, *(self.cleaned_data[name] for name in ContactForm.base_fields)]
+        return uuid5(filling, repr(answers)) if filling else None
+
+
+class NotesForm(forms.Form):
+    notes = _notes_field()
+
+
+class AmendForm(NeedForm, NotesForm):
+    pass

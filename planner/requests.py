@@ -1,0 +1,148 @@
+"""What a customer can do with a request: send it, amend it and withdraw it."""
+
+from typing import Any
+from uuid import UUID
+
+from django.conf import settings
+from django.db import IntegrityError, transaction
+from django.urls import reverse
+from django.utils.translation import gettext as _
+
+from inventory.desk import admin_url
+from inventory.errors import Conflict
+from inventory.history import record
+from inventory.needs import Need
+from notifications.events import publish
+from notifications.links import absolute, follow
+from notifications.outbox import queue_email
+from planner.fit import Option, find_fit
+from planner.models.requests import LINK_PURPOSE, Request
+from planner.request_answers import answers_of, request_json
+from planner.transitions import Event, apply, lock_request
+
+
+def request_for(token: str) -> Request:
+    """The request that a private link names, or a 404."""
+    among = Request.objects.select_related("gpu", "region", "backup_gpu")
+    return follow(token, purpose=LINK_PURPOSE, among=among)
+
+
+def booking_path(request: Request) -> str:
+    return reverse("bookings:book_request", args=[request.private_token])
+
+
+def option_on_offer(need: Need, key: str | None) -> Option | None:
+    """The option that the customer chose, as it stands now."""
+    if not key:
+        return None
+    if option := find_fit(need).option(key):
+        return option
+    raise Conflict(_("The option that you chose is no longer on offer."), field="option")
+
+
+@transaction.atomic
+def submit_request(
+    *,
+    need: Need,
+    name: str,
+    email: str,
+    actor: str,
+    company: str = "",
+    notes: str = "",
+    sizing: dict[str, Any] | None = None,
+    chosen_option: Option | None = None,
+    source: str = Request.Source.WEB,
+    submission: UUID | None = None,
+) -> Request:
+    """Store a request and tell the customer and sales. The same `submission` again gives the first request."""
+    request = Request(name=name, email=email, company=company, notes=notes, sizing=sizing, source=source)
+    request.need, request.submission = need, submission
+    request.chosen_option = chosen_option.as_json() if chosen_option else None
+    try:
+        with transaction.atomic():
+            request.save()
+    except IntegrityError:
+        if submission and (first := Request.objects.filter(submission=submission).first()):
+            return first
+        raise
+    record(request, f"Asked for {need}, from {need.start}.", actor=actor)
+    queue_email(
+        kind="request.received",
+        to=request.email,
+        subject=_("We have your request %(reference)s") % {"reference": request.reference},
+        template="planner/email/request_received.txt",
+        context={
+            "request": request,
+            "answers": answers_of(request),
+            "request_url": absolute(request.private_path),
+            "booking_url": absolute(booking_path(request)),
+        },
+        about=request,
+        reply_to=settings.PLANNER_SALES_EMAIL,
+    )
+    _tell_sales(request, event="request.created", headline="New request")
+    return request
+
+
+@transaction.atomic
+def amend_request(*, request: Request, need: Need, notes: str, actor: str) -> Request:
+    """A new need drops the chosen option and any quote. New notes alone drop nothing."""
+    request = lock_request(request)
+    _require_open(request)
+    before = request.need
+    if (need, notes) == (before, request.notes):
+        return request
+    request.need, request.notes = need, notes
+    if need != before:
+        request.chosen_option = None
+    request.save()
+    if need != before:
+        change = f"{before}, from {before.start}, became {need}, from {need.start}."
+        request = apply(Event.AMENDED, request=request, actor=actor, reason=change)
+    else:
+        record(request, "Changed the notes.", actor=actor)
+    _tell_sales(request, event="request.amended", headline="Amended request")
+    return request
+
+
+@transaction.atomic
+def withdraw_request(*, request: Request, actor: str) -> Request:
+    """Close the request, which frees its hold and cancels its call. Doing so twice changes nothing."""
+    request = lock_request(request)
+    if request.status == Request.Status.WITHDRAWN:
+        return request
+    _require_open(request)
+    request = apply(Event.WITHDRAWN, request=request, actor=actor)
+    _tell_sales(request, event="request.withdrawn", headline="Withdrawn request")
+    return request
+
+
+def _require_open(request: Request) -> None:
+    if not request.is_open:
+        message = _("Request %(reference)s is closed, so it cannot be changed. Please send a new one.")
+        raise Conflict(message % {"reference": request.reference})
+
+
+def _tell_sales(request: Request, *, event: str, headline: str) -> None:
+    summary = f"{headline} {request}: {request.need}"
+    queue_email(
+        kind=event,
+        to=settings.PLANNER_SALES_EMAIL,
+        subject=summary,
+        template="planner/email/request_for_sales.txt",
+        context={
+            "headline": headline,
+            "request": request,
+            "answers": answers_of(request),
+            "answer": find_fit(request.need, unlisted_too=True) if request.is_open else None,
+            "desk_url": absolute(admin_url(request)),
+        },
+        about=request,
+        reply_to=request.email,
+    )
+    publish(
+        event,
+        data=request_json(request),
+        text=f"{summary}, for {request.company or request.name}",
+        about=request,
+    )
