@@ -1,0 +1,157 @@
+"""The outbox: every email and webhook, where it goes, and each attempt to send it."""
+
+import base64
+import secrets
+from urllib.parse import urlsplit
+
+from django.contrib.contenttypes.fields import GenericForeignKey
+from django.contrib.contenttypes.models import ContentType
+from django.core.serializers.json import DjangoJSONEncoder
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from notifications.email_html import html_of
+
+MAX_URL_CHARACTERS = 2_000
+
+
+def new_secret() -> str:
+    return "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
+
+
+def new_uid() -> str:
+    return f"msg_{secrets.token_hex(14)}"
+
+
+class Endpoint(models.Model):
+    """An address that webhooks go to, and the secrets that sign them."""
+
+    url = models.CharField("address", max_length=MAX_URL_CHARACTERS)
+    secret = models.CharField(max_length=60, default=new_secret, editable=False)
+    previous_secret = models.CharField(max_length=60, blank=True, editable=False)
+    previous_secret_until = models.DateTimeField(null=True, blank=True, editable=False)
+    gone_at = models.DateTimeField(null=True, blank=True, help_text="When it answered 410 Gone.")
+
+    def __str__(self) -> str:
+        return self.host
+
+    @property
+    def host(self) -> str:
+        """All of the address that is safe to show: its path is often a secret."""
+        return urlsplit(self.url).netloc.rpartition("@")[2].lower()[:254]
+
+    def signing_secrets(self) -> list[str]:
+        overlapping = self.previous_secret_until and self.previous_secret_until > timezone.now()
+        return [self.secret, self.previous_secret] if overlapping else [self.secret]
+
+
+class Subscription(models.Model):
+    """The operator's CRM or Slack channel, which hears of changes."""
+
+    class Topic(models.TextChoices):
+        REQUEST = "request", "Requests"
+        CALL = "call", "Calls"
+        QUOTE = "quote", "Quotes"
+        HOLD = "hold", "Holds"
+        RESERVATION = "reservation", "Reservations"
+
+    name = models.CharField(max_length=200)
+    endpoint = models.OneToOneField(Endpoint, models.CASCADE)
+    topics = models.JSONField(default=list)
+    active = models.BooleanField(default=True, help_text="Events that happen while this is off are not sent.")
+
+    class Meta:
+        ordering = ["name", "pk"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Message(models.Model):
+    class Channel(models.TextChoices):
+        EMAIL = "email"
+        WEBHOOK = "webhook"
+
+    class Status(models.TextChoices):
+        PENDING = "pending"
+        SENT = "sent"
+        FAILED = "failed"
+        WITHDRAWN = "withdrawn"
+
+    CONTENT = ("subject", "text", "links", "reply_to", "calendar", "unsubscribe_url", "payload")
+
+    uid = models.CharField("id", max_length=32, default=new_uid, editable=False)
+    key = models.CharField(max_length=300, unique=True, default=new_uid, editable=False)
+    kind = models.CharField(max_length=60)
+    channel = models.CharField(max_length=10, choices=Channel)
+    content_type = models.ForeignKey(ContentType, models.CASCADE, null=True, blank=True, db_index=False)
+    object_id = models.PositiveBigIntegerField(null=True, blank=True)
+    about = GenericForeignKey()
+
+    recipient = models.CharField(max_length=254, help_text="An email address, or a webhook's host.")
+    endpoint = models.ForeignKey(Endpoint, models.CASCADE, null=True, blank=True, related_name="messages")
+    subject = models.TextField(help_text="For a webhook, the type of its event.")
+    text = models.TextField(blank=True)
+    links = models.JSONField(default=list, blank=True, help_text="Other sites that the email may link to.")
+    reply_to = models.CharField(max_length=254, blank=True)
+    calendar = models.TextField(blank=True)
+    unsubscribe_url = models.TextField(blank=True)
+    payload = models.JSONField(null=True, blank=True, encoder=DjangoJSONEncoder)
+
+    status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
+    created_at = models.DateTimeField(default=timezone.now)
+    due_at = models.DateTimeField(default=timezone.now)
+    failures = models.PositiveSmallIntegerField(default=0, help_text="Since it was last queued.")
+    last_result = models.CharField(max_length=300, blank=True)
+    finished_at = models.DateTimeField(null=True, blank=True)
+    lease = models.UUIDField(null=True, blank=True, editable=False)
+    leased_until = models.DateTimeField(null=True, blank=True, editable=False)
+
+    class Meta:
+        indexes = [
+            models.Index(
+                name="message_due", fields=["channel", "due_at", "id"], condition=Q(status="pending")
+            ),
+            models.Index(name="message_failed", fields=["finished_at"], condition=Q(status="failed")),
+            models.Index(name="message_about", fields=["content_type", "object_id"]),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.subject} ({self.recipient})"
+
+    @property
+    def html(self) -> str:
+        return html_of(subject=self.subject, text=self.text, links=self.links)
+
+    def content(self) -> dict[str, object]:
+        return {name: getattr(self, name) for name in self.CONTENT}
+
+    def take_content(self, draft: "Message") -> None:
+        for name, value in draft.content().items():
+            setattr(self, name, value)
+
+
+class Attempt(models.Model):
+    message = models.ForeignKey(Message, models.CASCADE, related_name="attempts")
+    at = models.DateTimeField(default=timezone.now)
+    duration_ms = models.PositiveIntegerField(default=0)
+    delivered = models.BooleanField()
+    status_code = models.PositiveSmallIntegerField(null=True, blank=True, help_text="HTTP or SMTP.")
+    result = models.CharField(max_length=300)
+
+    class Meta:
+        ordering = ["-at", "-pk"]
+
+    def __str__(self) -> str:
+        return self.result
+
+
+class Heartbeat(models.Model):
+    """When a worker, or beat, last gave a sign of life."""
+
+    name = models.CharField(max_length=10, primary_key=True)
+    at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.name

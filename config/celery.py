@@ -1,0 +1,62 @@
+"""Celery: the broker, the worker's shape, and what beat runs. Tasks carry no data, only "look now"."""
+
+import os
+from typing import Any
+
+from celery import Celery
+from django.conf import settings
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
+
+SECONDS_BETWEEN_RUNS = {
+    "notifications.tasks.sweep_outbox": 2,
+    "inventory.tasks.expire_holds": 5,
+    "notifications.tasks.sweep_alerts": 30,
+    "planner.tasks.sweep_quotes": 60,
+    "bookings.tasks.refresh_feeds": 60,
+    "notifications.tasks.prune_messages": 3_600,
+    "config.tasks.apply_retention": 3_600,
+}
+
+
+def _broker() -> dict[str, Any]:
+    if settings.REDIS_URL:
+        # With Celery's defaults, a publish to a hung Redis blocks a page for over 30 seconds.
+        options = {"max_retries": 0, "socket_timeout": 0.5, "socket_connect_timeout": 0.5}
+        return {"broker_url": settings.REDIS_URL, "broker_transport_options": options}
+    folder = settings.PLANNER_DATA_DIR / "broker"
+    return {
+        "broker_url": "filesystem://",
+        "broker_transport": "config.broker:Transport",
+        "broker_transport_options": {
+            "data_folder_in": str(folder),
+            "data_folder_out": str(folder),
+            "control_folder": str(folder / "control"),
+            "polling_interval": 0.1,
+        },
+    }
+
+
+app = Celery("gpu_planner")
+app.set_default()
+app.add_defaults(_broker)
+app.conf.update(
+    task_publish_retry=False,
+    task_ignore_result=True,
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+    # Tasks wait on the network, not on the processor, and threads share one process's memory.
+    worker_pool="threads",
+    worker_concurrency=6,
+    # A thread pool acknowledges late, and a small prefetch would hold nudges back until it does.
+    worker_prefetch_multiplier=32,
+    worker_enable_remote_control=False,
+    worker_hijack_root_logger=False,
+    beat_scheduler="celery.beat:Scheduler",
+    # A run that no worker took before the next is due is dropped, so an outage leaves no backlog.
+    beat_schedule={
+        task: {"task": task, "schedule": seconds, "options": {"expires": max(seconds, 10)}}
+        for task, seconds in SECONDS_BETWEEN_RUNS.items()
+    },
+)
+app.autodiscover_tasks()

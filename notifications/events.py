@@ -1,0 +1,67 @@
+"""Signed events for the operator's own systems, such as a CRM or a Slack channel."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import Model
+from django.dispatch import receiver
+
+from inventory.models import Allocation
+from inventory.signals import allocation_changed
+from notifications.models.messages import Message, Subscription
+from notifications.outbox import draft_webhook, queue, still_true_in_bulk
+
+KIND = "event"
+
+
+def publish(event: str, *, data: dict[str, Any], text: str, about: Model) -> None:
+    """Queue an event, such as `quote.sent`, for each subscription to its topic: the word before the dot."""
+    topic = Subscription.Topic(event.partition(".")[0])
+    listening = Subscription.objects.filter(active=True, endpoint__gone_at=None).select_related("endpoint")
+    drafts = [
+        draft_webhook(kind=KIND, endpoint=each.endpoint, event=event, data=data, text=text, about=about)
+        for each in listening
+        if topic in each.topics
+    ]
+    if drafts:
+        queue(drafts)
+
+
+@still_true_in_bulk(KIND)
+def still_subscribed(messages: Sequence[Message]) -> list[Message]:
+    active = set(Subscription.objects.filter(active=True).values_list("endpoint_id", flat=True))
+    return [message for message in messages if message.endpoint_id in active]
+
+
+@receiver(allocation_changed)
+def publish_allocation(*, allocation: Allocation, change: str, **_: Any) -> None:
+    if not Subscription.objects.exists():
+        return
+    topic = "reservation" if _is_reservation(allocation, change) else "hold"
+    verb = "placed" if change == "held" else change
+    block = allocation.block
+    data = {
+        "reference": allocation.reference,
+        "status": allocation.status,
+        "block": block.reference,
+        "gpu": block.gpu.name,
+        "region": block.region.slug,
+        "count": allocation.count,
+        "start": allocation.start,
+        "end": allocation.end,
+        "expires_at": allocation.expires_at,
+        "customer": allocation.customer,
+    }
+    customer = f" for {allocation.customer}" if allocation.customer else ""
+    text = (
+        f"{topic.capitalize()} {allocation.reference}{customer} {verb}: "
+        f"{allocation.count:,} × {block.gpu} in {block}, {allocation.term}."
+    )
+    publish(f"{topic}.{verb}", data=data, text=text, about=allocation)
+
+
+def _is_reservation(allocation: Allocation, change: str) -> bool:
+    # Once released, only its expiry tells what was a hold from what was a reservation.
+    return allocation.status == Allocation.Status.RESERVED or (
+        change == "released" and not allocation.expires_at
+    )

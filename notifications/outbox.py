@@ -1,0 +1,185 @@
+"""Putting messages in the outbox, and taking them back. All of it joins the caller's transaction."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
+from itertools import islice
+from typing import Any, TypeVar
+
+from django.conf import settings
+from django.contrib.contenttypes.models import ContentType
+from django.core.serializers.json import DjangoJSONEncoder
+from django.db import transaction
+from django.db.models import Model, QuerySet
+from django.template import Context, Engine
+from django.utils import timezone
+
+from inventory.errors import Conflict
+from notifications.models.messages import Endpoint, Message
+from notifications.nudge import nudge_after_commit
+
+BATCH_SIZE = 500
+# What a withdrawn message takes over from the draft that revives it. Its id is not among them.
+REVIVED = [*Message.CONTENT, "recipient", "endpoint", "status", "due_at", "failures", "last_result"]
+REVIVED += ["finished_at", "lease", "leased_until"]
+
+BatchCheck = Callable[[Sequence[Message]], Iterable[Message]]
+OneCheck = TypeVar("OneCheck", bound=Callable[[Message], bool])
+ManyCheck = TypeVar("ManyCheck", bound=BatchCheck)
+CHECKS: dict[str, BatchCheck] = {}
+
+
+def still_true(*kinds: str) -> Callable[[OneCheck], OneCheck]:
+    """Register a check that runs before each attempt. False withdraws the message, in the same transaction.
+
+    The check may give the message new content, and need not save it.
+    """
+
+    def register(check: OneCheck) -> OneCheck:
+        still_true_in_bulk(*kinds)(lambda messages: [message for message in messages if check(message)])
+        return check
+
+    return register
+
+
+def still_true_in_bulk(*kinds: str) -> Callable[[ManyCheck], ManyCheck]:
+    """Like `still_true`, for a check that takes many messages and returns those that still hold."""
+
+    def register(check: ManyCheck) -> ManyCheck:
+        CHECKS.update(dict.fromkeys(kinds, check))
+        return check
+
+    return register
+
+
+def draft_email(
+    *,
+    kind: str,
+    to: str,
+    subject: str,
+    template: str,
+    context: dict[str, Any],
+    about: Model | None = None,
+    key: str | None = None,
+    due_at: datetime | None = None,
+    reply_to: str = "",
+    calendar: str = "",
+    unsubscribe_url: str = "",
+) -> Message:
+    """An unsaved email. `template` is plain text; of other sites, only `context["links"]` become links."""
+    values = Context({"operator_name": settings.PLANNER_OPERATOR_NAME, **context}, autoescape=False)
+    text = Engine.get_default().get_template(template).render(values)
+    return Message(
+        channel=Message.Channel.EMAIL,
+        recipient=to,
+        subject=" ".join(str(subject).split()),
+        text=re.sub(r"\n{3,}", "\n\n", text).strip() + "\n",
+        links=[link for link in context.get("links", ()) if link],
+        reply_to=reply_to,
+        calendar=calendar,
+        unsubscribe_url=unsubscribe_url,
+        due_at=due_at or timezone.now(),
+        **_identity(kind, about, key),
+    )
+
+
+def draft_webhook(
+    *,
+    kind: str,
+    endpoint: Endpoint,
+    event: str,
+    data: dict[str, Any],
+    text: str,
+    about: Model | None = None,
+    key: str | None = None,
+) -> Message:
+    """An unsaved webhook. A Slack address gets `text`, which is plain and unescaped, in place of the event."""
+    now = timezone.now()
+    plain_data = json.loads(json.dumps(data, cls=DjangoJSONEncoder))
+    return Message(
+        channel=Message.Channel.WEBHOOK,
+        recipient=endpoint.host,
+        endpoint=endpoint,
+        subject=event,
+        text=str(text),
+        payload={"type": event, "timestamp": f"{now:%Y-%m-%dT%H:%M:%SZ}", "data": plain_data},
+        due_at=now,
+        **_identity(kind, about, key),
+    )
+
+
+def _identity(kind: str, about: Model | None, key: str | None) -> dict[str, Any]:
+    fields: dict[str, Any] = {"kind": kind} | ({"key": key} if key else {})
+    if about is not None:
+        fields |= {"content_type": ContentType.objects.get_for_model(about), "object_id": about.pk}
+    return fields
+
+
+@transaction.atomic
+def queue(messages: Iterable[Message]) -> None:
+    """Save drafts. A known key makes no second message; if its message was withdrawn, it is revived."""
+    drafts = iter(messages)
+    while batch := {draft.key: draft for draft in islice(drafts, BATCH_SIZE)}:
+        withdrawn = Message.objects.filter(key__in=batch, status=Message.Status.WITHDRAWN)
+        revived = [batch.pop(key) for key in _locked(withdrawn).values_list("key", flat=True)]
+        Message.objects.bulk_create(
+            revived, update_conflicts=True, unique_fields=["key"], update_fields=REVIVED
+        )
+        Message.objects.bulk_create(batch.values(), ignore_conflicts=True)
+        nudge_after_commit()
+
+
+def queue_email(**details: Any) -> Message:
+    """Queue one email. It takes the arguments of `draft_email`."""
+    return _queue_one(draft_email(**details))
+
+
+def queue_webhook(**details: Any) -> Message:
+    """Queue one webhook. It takes the arguments of `draft_webhook`."""
+    return _queue_one(draft_webhook(**details))
+
+
+@transaction.atomic
+def _queue_one(draft: Message) -> Message:
+    queue([draft])
+    return Message.objects.get(key=draft.key)
+
+
+def _locked(messages: QuerySet[Message]) -> QuerySet[Message]:
+    return messages.select_for_update().order_by("pk")
+
+
+def messages_about(about: Model) -> QuerySet[Message]:
+    content_type = ContentType.objects.get_for_model(about)
+    return Message.objects.filter(content_type=content_type, object_id=about.pk).order_by("-pk")
+
+
+def withdraw(*, about: Model, kinds: Iterable[str] = ()) -> int:
+    """Take back the messages about a record that have not left: all of them, or those of some kinds."""
+    messages, kinds = messages_about(about), list(kinds)
+    return withdraw_all(messages.filter(kind__in=kinds) if kinds else messages)
+
+
+def withdraw_all(messages: QuerySet[Message]) -> int:
+    pending = messages.filter(status=Message.Status.PENDING)
+    return pending.update(status=Message.Status.WITHDRAWN, finished_at=timezone.now())
+
+
+@transaction.atomic
+def resend(*, message: Message) -> None:
+    """Try a message again now, under the same id. Its "still true?" check runs first, as ever."""
+    current = _locked(Message.objects.filter(pk=message.pk)).first()
+    now = timezone.now()
+    if current is None or current.status == Message.Status.WITHDRAWN:
+        raise Conflict("This message was withdrawn, because what it says no longer holds.")
+    if current.endpoint and current.endpoint.gone_at:
+        raise Conflict("This address answered 410 Gone, so nothing more is sent to it.")
+    if current.leased_until and current.leased_until > now:
+        raise Conflict("This message is being sent right now.")
+    if current.status == Message.Status.PENDING and not current.failures and current.due_at > now:
+        raise Conflict("This message is planned for later, and has not been tried yet.")
+    Message.objects.filter(pk=message.pk).update(
+        status=Message.Status.PENDING, due_at=now, failures=0, finished_at=None, lease=None, leased_until=None
+    )
+    nudge_after_commit()
