@@ -7,14 +7,15 @@ from django.db.models import Model
 from django.dispatch import receiver
 
 from inventory.models import Allocation
-from inventory.signals import allocation_changed
+from inventory.signals import allocation_changed, reservations_imported
 from notifications.models.messages import Message, Subscription
 from notifications.outbox import draft_webhook, queue, still_true_in_bulk
 
 KIND = "event"
+MAX_LISTED_REFERENCES = 100
 
 
-def publish(event: str, *, data: dict[str, Any], text: str, about: Model) -> None:
+def publish(event: str, *, data: dict[str, Any], text: str, about: Model | None) -> None:
     """Queue an event, such as `quote.sent`, for each subscription to its topic: the word before the dot."""
     topic = Subscription.Topic(event.partition(".")[0])
     listening = Subscription.objects.filter(active=True, endpoint__gone_at=None).select_related("endpoint")
@@ -65,3 +66,12 @@ def _is_reservation(allocation: Allocation, change: str) -> bool:
     return allocation.status == Allocation.Status.RESERVED or (
         change == "released" and not allocation.expires_at
     )
+
+
+@receiver(reservations_imported)
+def publish_import(*, added: list[str], changed: list[str], **_: Any) -> None:
+    if added or changed:
+        references = [*added, *changed][:MAX_LISTED_REFERENCES]
+        data = {"added": len(added), "changed": len(changed), "references": references}
+        text = f"Reservations imported: {len(added):,} added, {len(changed):,} changed."
+        publish("reservation.imported", data=data, text=text, about=None)

@@ -94,7 +94,7 @@ def draft_webhook(
     about: Model | None = None,
     key: str | None = None,
 ) -> Message:
-    """An unsaved webhook. A Slack address gets `text`, which is plain and unescaped, in place of the event."""
+    """An unsaved webhook. A Slack address gets `text`, given plain and unescaped, in place of the event."""
     now = timezone.now()
     plain_data = json.loads(json.dumps(data, cls=DjangoJSONEncoder))
     return Message(
@@ -183,3 +183,11 @@ def resend(*, message: Message) -> None:
         status=Message.Status.PENDING, due_at=now, failures=0, finished_at=None, lease=None, leased_until=None
     )
     nudge_after_commit()
+
+
+def prune() -> None:
+    """Delete what finished longer ago than messages are kept, in batches so that no lock lasts long."""
+    cutoff = timezone.now() - settings.PLANNER_MESSAGE_RETENTION
+    old = Message.objects.exclude(status=Message.Status.PENDING).filter(finished_at__lt=cutoff)
+    while ids := list(old.values_list("pk", flat=True)[:BATCH_SIZE]):
+        old.filter(pk__in=ids).only("pk").delete()

@@ -1,0 +1,137 @@
+"""The senders of one channel. They never touch the database, and each starts the next as it finishes."""
+
+import logging
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import takewhile
+
+from django.utils import timezone
+
+from notifications.delivery.outcomes import Outcome, Tried, own_fault
+from notifications.models.messages import Message
+
+logger = logging.getLogger(__name__)
+
+# A sender that has waited this long is slow. It gives up its place, and waits on beside the others.
+PATIENCE_SECONDS = 0.25
+# With this many slow senders on it, an address or a host gets no new message until some have finished.
+SLOW_PER_ADDRESS = 48
+SLOW_PER_HOST = 96
+# A "still true?" check is good for this long. A message that waits longer goes back, to be checked again.
+FRESH_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class Shape:
+    channel: str
+    send: Callable[[Message], Outcome]
+    batch: int  # messages claimed at a time
+    brisk_senders: int
+    most_senders: int  # with the slow ones
+
+
+@dataclass(eq=False)
+class Job:
+    message: Message
+    since: float
+
+
+class Lane:
+    def __init__(self, shape: Shape, wake: threading.Event) -> None:
+        self.shape = shape
+        self._wake = wake
+        self._pool = ThreadPoolExecutor(shape.most_senders, thread_name_prefix=shape.channel)
+        self._lock = threading.Lock()
+        self._waiting: deque[Job] = deque()
+        self._running: dict[Job, None] = {}  # in the order in which they started
+        self._tried: list[Tried] = []
+        self._unsent: list[Message] = []
+        self.crowded: set[str] = set()
+
+    @property
+    def hungry(self) -> bool:
+        return len(self._waiting) <= self.shape.batch // 2 and len(self._running) < self.shape.most_senders
+
+    @property
+    def idle(self) -> bool:
+        with self._lock:
+            return not (self._waiting or self._running or self._tried or self._unsent)
+
+    def in_hand(self) -> list[Message]:
+        with self._lock:
+            return [job.message for job in (*self._waiting, *self._running)]
+
+    def add(self, messages: Iterable[Message]) -> None:
+        now = time.monotonic()
+        with self._lock:
+            self._waiting.extend(Job(message, now) for message in messages)
+            self._start_more()
+
+    def collect(self, *, stopping: bool) -> tuple[list[Tried], list[Message]]:
+        """Hand over the finished attempts and the messages that go back untried, and replace slow senders."""
+        now = time.monotonic()
+        with self._lock:
+            while self._waiting and (stopping or now - self._waiting[0].since > FRESH_SECONDS):
+                self._unsent.append(self._waiting.popleft().message)
+            self.crowded = _crowded(
+                [job.message for job in self._running if now - job.since > PATIENCE_SECONDS]
+            )
+            self._start_more()
+            collected = self._tried, self._unsent
+            self._tried, self._unsent = [], []
+        return collected
+
+    def close(self) -> None:
+        self._pool.shutdown()
+
+    def _start_more(self) -> None:
+        while job := self._next_job():
+            self._pool.submit(self._work, job)
+
+    def _next_job(self) -> Job | None:
+        now = time.monotonic()
+        brisk = list(takewhile(lambda job: now - job.since <= PATIENCE_SECONDS, reversed(self._running)))
+        if len(brisk) >= self.shape.brisk_senders or len(self._running) >= self.shape.most_senders:
+            return None
+        while self._waiting:
+            job = self._waiting.popleft()
+            if now - job.since > FRESH_SECONDS or self._is_crowded(job.message):
+                self._unsent.append(job.message)
+                continue
+            job.since = now
+            self._running[job] = None
+            return job
+        return None
+
+    def _is_crowded(self, message: Message) -> bool:
+        return bool(message.endpoint and self.crowded & {message.recipient, message.endpoint.url})
+
+    def _work(self, job: Job | None) -> None:
+        while job:
+            tried = self._try(job)
+            with self._lock:
+                del self._running[job]
+                self._tried.append(tried)
+                job = self._next_job()
+                if not self._running or (job and len(self._waiting) == self.shape.batch // 2):
+                    self._wake.set()
+
+    def _try(self, job: Job) -> Tried:
+        at = timezone.now()
+        try:
+            outcome = self.shape.send(job.message)
+        except Exception as error:
+            logger.exception("Sending message %s failed.", job.message.uid)
+            outcome = own_fault(error)
+        return Tried(job.message, outcome, at, round((time.monotonic() - job.since) * 1000))
+
+
+def _crowded(slow: list[Message]) -> set[str]:
+    hosts = Counter(message.recipient for message in slow if message.endpoint)
+    urls = Counter(message.endpoint.url for message in slow if message.endpoint)
+    crowded_hosts = {host for host, count in hosts.items() if count >= SLOW_PER_HOST}
+    return crowded_hosts | {url for url, count in urls.items() if count >= SLOW_PER_ADDRESS}

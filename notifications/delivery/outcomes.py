@@ -1,0 +1,41 @@
+"""What came of an attempt, and when the next one is due."""
+
+import random
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from notifications.models.messages import Message
+
+MINUTE, HOUR, DAY = 60, 3_600, 86_400
+# The longest wait after each failure. Jitter takes off up to half, so that retries do not come in a crowd.
+RETRY_SECONDS = (4, 8, 15, 30, MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 3 * HOUR, 6 * HOUR, 12 * HOUR, DAY)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    result: str
+    delivered: bool = False
+    status_code: int | None = None
+    permanent: bool = False
+    gone: bool = False
+    retry_after_seconds: float = 0
+
+
+@dataclass(frozen=True)
+class Tried:
+    message: Message
+    outcome: Outcome
+    at: datetime
+    duration_ms: int = 0
+
+
+def retry_delay(outcome: Outcome, *, failures: int) -> timedelta | None:
+    """The wait after this many failures, or None when it is time to give up."""
+    if outcome.permanent or failures > len(RETRY_SECONDS):
+        return None
+    jittered = RETRY_SECONDS[failures - 1] * random.uniform(0.5, 1)
+    return timedelta(seconds=max(jittered, min(outcome.retry_after_seconds, DAY)))
+
+
+def own_fault(error: Exception) -> Outcome:
+    return Outcome(f"An error on our side ({type(error).__name__}). The worker's log has the details.")

@@ -1,0 +1,75 @@
+"""The webhook transport, by the Standard Webhooks specification."""
+
+import html
+import json
+from datetime import datetime
+
+from django.conf import settings
+from django.utils import timezone
+from django.utils.http import parse_http_date_safe
+from standardwebhooks import Webhook
+
+from notifications import http
+from notifications.addresses import Forbidden, Unreachable
+from notifications.delivery.outcomes import Outcome
+from notifications.models.messages import Endpoint, Message
+
+SLACK_HOSTS = {"hooks.slack.com", "hooks.slack-gov.com"}
+MAX_SLACK_CHARACTERS = 4_000
+
+
+def send(message: Message) -> Outcome:
+    endpoint = message.endpoint
+    if endpoint is None or endpoint.gone_at:
+        return Outcome("Not sent: the address answered 410 Gone earlier.", permanent=True)
+    body = body_of(message, endpoint)
+    try:
+        answer = http.post(
+            endpoint.url,
+            body=body.encode(),
+            headers=signed_headers(message.uid, body, endpoint, timezone.now()),
+            deadline_seconds=settings.PLANNER_WEBHOOK_TIMEOUT_SECONDS,
+        )
+    except (Forbidden, Unreachable) as refusal:
+        return Outcome(str(refusal), permanent=isinstance(refusal, Forbidden))
+    return _outcome(answer)
+
+
+def body_of(message: Message, endpoint: Endpoint) -> str:
+    if endpoint.host.removesuffix(":443") in SLACK_HOSTS:
+        # Slack reads <…> as a link or a mention, and asks for exactly &, < and > to be escaped.
+        text = html.escape(message.text[:MAX_SLACK_CHARACTERS], quote=False)
+        return json.dumps({"text": text, "mrkdwn": False, "unfurl_links": False, "unfurl_media": False})
+    return json.dumps(message.payload, separators=(",", ":"))
+
+
+def signed_headers(uid: str, body: str, endpoint: Endpoint, now: datetime) -> dict[str, str]:
+    signatures = [Webhook(secret).sign(uid, now, body) for secret in endpoint.signing_secrets()]
+    return {
+        "Content-Type": "application/json",
+        "webhook-id": uid,
+        "webhook-timestamp": str(int(now.timestamp())),
+        "webhook-signature": " ".join(signatures),
+    }
+
+
+def _outcome(answer: http.Answer) -> Outcome:
+    status = answer.status
+    if 200 <= status < 300:
+        return Outcome(f"HTTP {status}", delivered=True, status_code=status)
+    if status == 410:
+        result = "HTTP 410 Gone. Nothing more is sent to this address."
+        return Outcome(result, status_code=status, permanent=True, gone=True)
+    note = ". Redirects are not followed." if 300 <= status < 400 else ""
+    return Outcome(
+        f"HTTP {status}{note}", status_code=status, retry_after_seconds=_seconds(answer.retry_after)
+    )
+
+
+def _seconds(retry_after: str) -> float:
+    """`Retry-After` is a number of seconds or a date. Anything else asks for nothing."""
+    value = retry_after.strip()
+    if value.isascii() and value.isdigit():
+        return float(value)
+    moment = parse_http_date_safe(value)
+    return moment - timezone.now().timestamp() if moment else 0

@@ -1,0 +1,53 @@
+"""What the owner of a webhook address can do with it."""
+
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Model
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from inventory.errors import Conflict
+from notifications.http import check_address
+from notifications.models.messages import Endpoint, Message, new_secret
+from notifications.outbox import queue_webhook
+
+ROTATION_OVERLAP = timedelta(hours=24)
+TEST_KIND = "test"
+
+
+@transaction.atomic
+def rotate_secret(*, endpoint: Endpoint, secret: str = "") -> str:
+    """The new secret, to be shown once. The old one signs beside it until the overlap ends."""
+    current = Endpoint.objects.select_for_update().get(pk=endpoint.pk)
+    endpoint.previous_secret, endpoint.secret = current.secret, secret or new_secret()
+    endpoint.previous_secret_until = timezone.now() + ROTATION_OVERLAP
+    endpoint.save(update_fields=["secret", "previous_secret", "previous_secret_until"])
+    return endpoint.secret
+
+
+@transaction.atomic
+def change_address(*, endpoint: Endpoint, url: str) -> None:
+    """Send to another address from now on, with the same secret. Messages that wait go there too."""
+    check_address(url)
+    endpoint.url, endpoint.gone_at = url, None
+    endpoint.save(update_fields=["url", "gone_at"])
+    endpoint.messages.filter(status=Message.Status.PENDING).update(recipient=endpoint.host)
+
+
+def send_test_event(*, endpoint: Endpoint, about: Model | None = None) -> Message:
+    """A signed event of a type of its own, so that no script takes it for capacity."""
+    if endpoint.gone_at:
+        raise Conflict(_("This address answered 410 Gone, so nothing more is sent to it."))
+    text = _("This is a test from %(operator)s. Your webhook works.") % {
+        "operator": settings.PLANNER_OPERATOR_NAME
+    }
+    return queue_webhook(
+        kind=TEST_KIND,
+        endpoint=endpoint,
+        event="webhook.test",
+        data={"message": text},
+        text=text,
+        about=about,
+    )
