@@ -1,3 +1,180 @@
-from ninja import Router
+"""`POST sizing`: the GPUs that a model needs."""
 
-router = Router()
+from typing import Any, Literal
+
+from django.http import HttpRequest, JsonResponse
+from ninja import Field, Router
+from pydantic import BaseModel
+
+from inventory.errors import Refused
+from inventory.snapshot import snapshot
+from planner.hub import visitors_hub
+from planner.offers import offers
+from planner.sizing.answer import Question, SetUp, answer
+from planner.sizing.counts import Route
+from planner.sizing.job import CHOICES, MAXIMA, Job
+from planner.sizing.model import Model
+from planner.sizing.numbers import read_quantity
+from planner.sizing.reader import read_config
+from planner.sizing.report import report
+from planner.sizing.sources import find_model
+
+router = Router(tags=["Sizing"])
+
+Range = tuple[float, float]
+
+
+def _one_of(name: str, default: str = "") -> Any:
+    choices = ", ".join(f"`{choice}`" for choice in CHOICES[name])
+    return Field(None, description=f"One of {choices}. By default {default or f'`{getattr(Job, name)}`'}.")
+
+
+class SizingIn(BaseModel):
+    model: str | int | None = Field(
+        None, description="A parameter count, a preset, or a hub name or URL.", examples=["Llama 3.1 70B"]
+    )
+    config: dict[str, Any] | None = Field(None, description="A `config.json`, in place of `model`.")
+    job: str | None = _one_of("job")
+    gpu: str | None = Field(None, description="Any spelling that an import reads. By default every type.")
+    count: int | None = Field(None, description="Describe this count, whether or not it fits.")
+    precision: str | None = _one_of("precision", "the config's")
+    context: int | None = Field(None, description="Tokens in a request or a training sequence.")
+    requests: int | None = Field(None, description="Requests to serve at once.")
+    utilization: float | None = Field(None, description="The share of memory that the engine may take.")
+    kv_precision: str | None = _one_of("kv_precision")
+    batch: int | None = Field(None, description="Sequences a GPU.")
+    tokens: int | str | None = Field(None, description="Tokens to train on: a number, or text such as `2T`.")
+    deadline_days: int | None = Field(None, description="Raises the count until the slow end meets it.")
+    states: str | None = _one_of("states")
+    optimizer: str | None = _one_of("optimizer")
+    sharding: str | None = _one_of("sharding")
+    checkpointing: str | None = _one_of("checkpointing")
+    tensor_parallel: int | None = Field(None, description="In training, the GPUs that share each sequence.")
+    chunked_loss: bool | None = None
+    compiled: bool | None = None
+    accumulation: bool | None = None
+    lora_rank: int | None = None
+    lora_targets: str | None = _one_of("lora_targets")
+    versus_gpu: str | None = Field(None, description="A second set-up to describe.")
+    versus_count: int | None = None
+    eu_only: bool = Field(False, description="Count only prices and stock in the EU.")
+
+
+class FirstCut(BaseModel):
+    count: int
+    memory_gb: int
+    route: Route
+
+
+class Detailed(BaseModel):
+    count: int
+    route: Route
+    fits: bool
+    capacity_bytes: int
+    weights_bytes_per_gpu: int
+
+
+class DetailedServing(Detailed):
+    tensor_parallel: int
+    pipeline_parallel: int
+    replicas: int
+    overhead_bytes_per_gpu: int
+    kv_cache_bytes_per_gpu: int
+    request_bytes_per_gpu: int
+    concurrent_requests: int
+    tokens_per_second: Range | None = Field(description="All together, with the requests asked for.")
+    full_tokens_per_second: Range | None = Field(description="All together, with the cache full.")
+
+
+class DetailedTraining(Detailed):
+    gradients_bytes_per_gpu: int
+    optimizer_bytes_per_gpu: int
+    activations_bytes_per_gpu: int
+    peak_bytes_per_gpu: int = Field(description="As PyTorch allocates.")
+    margin_bytes_per_gpu: int = Field(description="What `fits` keeps free above the peak.")
+    days: Range | None
+
+
+class SizingCost(BaseModel):
+    market: Literal["on_demand", "spot", "reserved"]
+    price_per_gpu_hour: str
+    currency: str
+    total: tuple[str, str] = Field(
+        description="Low and high, for the run if `tokens` is given, else a month."
+    )
+
+
+class SizingOption(BaseModel):
+    gpu: str
+    first_cut: FirstCut
+    warning: str | None = Field(description="About the first cut.")
+    detailed: DetailedServing | DetailedTraining | None = Field(description="Null for a bare count.")
+    count: int = Field(description="The count that the time and the costs are for.")
+    available: bool
+    days: Range | None
+    deadline_count: int | None
+    months_to_reserve: int | None
+    costs: list[SizingCost]
+    break_even_utilization: float | None = Field(description="Above it, reserving beats on demand.")
+
+
+class SizingRecommendation(BaseModel):
+    gpu: str
+    count: int
+    reason: str
+
+
+class SizingTier(BaseModel):
+    name: str
+    gpus: str
+    approach: str
+    storage: str
+    failure: str
+
+
+class SizingOut(BaseModel):
+    model: str
+    job: str
+    summary: str
+    parameters: int
+    text_parameters: int
+    active_parameters: int
+    exact: bool = Field(description="Whether the parameters were counted from a known architecture.")
+    precision: str
+    context: int
+    first_cut_gb: float
+    weights_bytes: int
+    kv_bytes_per_token: int | None
+    checkpoint_bytes: int | None
+    storage_bytes: int | None
+    options: list[SizingOption]
+    versus: SizingOption | None
+    recommendation: SizingRecommendation | None
+    tier: SizingTier | None
+    notes: list[str]
+
+
+@router.post("sizing", response=SizingOut, summary="Size a model")
+def post_sizing(request: HttpRequest, body: SizingIn) -> JsonResponse:
+    """The first cut and the detailed estimate on each GPU type, with time, cost and a recommendation."""
+    known = snapshot()
+    given = {name: value for name, value in vars(body).items() if value is not None and hasattr(Job, name)}
+    if isinstance(body.tokens, str):
+        given["tokens"] = read_quantity(body.tokens, field="tokens", most=MAXIMA["tokens"])
+    question = Question(
+        job=Job(**given),
+        set_up=SetUp(known.gpu(body.gpu).name if body.gpu else None, body.count),
+        versus=SetUp(known.gpu(body.versus_gpu).name if body.versus_gpu else None, body.versus_count),
+        eu_only=body.eu_only,
+        model=_model(body),
+    )
+    # Checking the answer against its schema on each call would take as long as finding it. A test does that.
+    return JsonResponse(report(answer(question, offers(known, eu_only=body.eu_only))))
+
+
+def _model(body: SizingIn) -> Model:
+    if (body.model is None) == (body.config is None):
+        raise Refused("Give either model or config.", field="model")
+    return (
+        find_model(str(body.model), hub=visitors_hub()) if body.config is None else read_config(body.config)
+    )

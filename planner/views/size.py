@@ -1,1 +1,59 @@
-urlpatterns: list = []
+"""The sizing page."""
+
+from typing import Any
+from urllib.parse import urlencode
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.views.decorators.http import require_http_methods
+from django.views.decorators.vary import vary_on_headers
+
+from inventory.errors import Refused
+from inventory.forms import show_refusal
+from planner.hub import visitors_hub
+from planner.size_display import display
+from planner.size_forms import ConfigForm, SizingForm, naming
+from planner.sizing.hub import HubRefused, StillReading
+from planner.sizing.presets import PRESETS
+
+# A whole page waits only this long for the hub; its answer then follows on its own.
+PAGE_PATIENCE_S = 1
+EXAMPLE = {"model": "Llama 3.1 70B"}
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@vary_on_headers("HX-Request")
+def size(request: HttpRequest) -> HttpResponse:
+    config_form = ConfigForm(request.POST, request.FILES) if request.method == "POST" else ConfigForm()
+    asked = request.GET.dict()
+    if config_form.is_valid():
+        values = {name: value for name, value in (asked | naming(config_form.model)).items() if value}
+        return redirect(f"{request.path}?{urlencode(values)}")
+    fragment = "HX-Request" in request.headers and "HX-History-Restore-Request" not in request.headers
+    form = SizingForm(asked if asked.keys() & {"model", "config"} else EXAMPLE | asked)
+    context = _result(form, wait_s=None if fragment or "wait" in asked else PAGE_PATIENCE_S)
+    context |= {"form": form, "config_form": config_form, "presets": PRESETS}
+    if not fragment:
+        return render(request, "planner/size/page.html", context)
+    response = render(request, "planner/size/answer.html", context)
+    if form.is_valid():
+        response["HX-Push-Url" if "wait" not in asked else "HX-Replace-Url"] = (
+            f"{request.path}?{form.query()}"
+        )
+    return response
+
+
+def _result(form: SizingForm, *, wait_s: float | None) -> dict[str, Any]:
+    if not form.is_valid():
+        return {}
+    try:
+        return display(form, form.answer(form.find_model(hub=visitors_hub(), wait_s=wait_s)))
+    except StillReading:
+        return {"pending_url": f"?{form.query(wait=True)}"}
+    except Refused as refusal:
+        show_refusal(form, refusal)
+        return {"offer_paste": isinstance(refusal, HubRefused)}
+
+
+urlpatterns = [path("size/", size, name="size")]

@@ -1,0 +1,190 @@
+"""Check sizing against reference configs and published measurements.
+
+python -m benchmarks.sizing_accuracy [FOLDER] [--rows]
+"""
+
+import argparse
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from statistics import mean
+from typing import Any, NamedTuple
+
+from inventory.catalogue import CATALOGUE, GpuSpec
+from planner.sizing.config import decode
+from planner.sizing.cost import Offer
+from planner.sizing.duration import effort
+from planner.sizing.job import Job
+from planner.sizing.model import Model
+from planner.sizing.numbers import GIB
+from planner.sizing.options import Sizing
+from planner.sizing.reader import read_config
+
+Row = dict[str, Any]
+SPECS = {gpu.name: gpu for gpu in CATALOGUE}
+SAME_AS = {"H100-80GB": "H100", "H800-80GB": "H100", "H200-141GB": "H200", "A100": "A100-80GB"}
+
+
+class Result(NamedTuple):
+    config: str
+    row: Row
+    estimated: float
+    measured: float
+
+    @property
+    def error(self) -> float:
+        return abs(self.estimated / self.measured - 1)
+
+
+@cache
+def model(folder: Path, config: str) -> Model:
+    return read_config(decode((folder / "configs" / f"{config}.json").read_bytes()))
+
+
+def gpu(row: Row) -> GpuSpec:
+    """Cards outside the catalogue are given the memory that the row or their name states."""
+    if known := SPECS.get(SAME_AS.get(row["gpu"], row["gpu"])):
+        return known
+    gib = row.get("gpu_total_gib") or int(row["gpu"].rpartition("-")[2].removesuffix("GB"))
+    return replace(SPECS["H100"], memory_mib=round(gib * 1024))
+
+
+def serve(folder: Path, row: Row) -> Any:
+    job = Job(
+        precision={"bnb4": "int4"}.get(row["weight_format"], row["weight_format"]),
+        context=row["max_model_len"],
+        utilization=row["gpu_memory_utilization"],
+        kv_precision="fp8" if row["kv_cache_dtype"] == "fp8" else "bf16",
+    )
+    return Sizing(model(folder, row["config"]), job).on(Offer(gpu(row)), row["tensor_parallel"]).detailed
+
+
+def train(folder: Path, row: Row) -> Any:
+    job = Job(
+        job={"full": "finetune"}.get(row["method"], row["method"]),
+        context=row["sequence_length"],
+        batch=row["micro_batch"],
+        states=row["precision"],
+        lora_rank=row["lora_rank"] or 16,
+        lora_targets="all" if "up" in (row["lora_targets"] or ()) else "attention",
+        **{key: row[key] for key in ("optimizer", "sharding", "checkpointing", "chunked_loss", "compiled")},
+    )
+    return Sizing(model(folder, row["config"]), job).on(Offer(gpu(row)), row["gpus"]).detailed
+
+
+def counting_errors(folder: Path) -> dict[str, float]:
+    """The largest error of each count over all configs."""
+    worst: dict[str, float] = defaultdict(float)
+    for config, truth in json.loads((folder / "truth.json").read_text()).items():
+        counted = model(folder, config)
+        for key in ("text_parameters", "active_parameters", "parameters", "kv_bytes_per_token"):
+            value = getattr(counted.architecture if key == "kv_bytes_per_token" else counted, key)
+            worst[key] = max(worst[key], abs(value / truth[key] - 1))
+    return worst
+
+
+def measured(folder: Path) -> dict[str, list[Row]]:
+    return json.loads((folder / "measured.json").read_text())
+
+
+def memory_results(folder: Path) -> dict[str, list[Result]]:
+    groups: dict[str, list[Result]] = defaultdict(list)
+    for row in measured(folder)["serving"]:
+        for group, estimated, actual in _serving_figures(row, serve(folder, row)):
+            groups[group].append(Result(row["config"], row, estimated, actual))
+    for row in measured(folder)["training_memory"]:
+        if row["peak_gib"]:
+            special = row["extras"] or row["checkpointing"] == "selective"
+            group = "training peak, extras or selective" if special else "training peak"
+            peak = train(folder, row).peak_bytes_per_gpu / GIB
+            groups[group].append(Result(row["config"], row, peak, row["peak_gib"]))
+    return dict(sorted(groups.items()))
+
+
+def _serving_figures(row: Row, estimate: Any) -> Iterator[tuple[str, float, float]]:
+    if row["weights_gib"]:
+        group = "weights, MXFP4" if row["weight_format"] == "mxfp4" else "weights"
+        yield group, estimate.weights_bytes_per_gpu / GIB, row["weights_gib"]
+    if (row["kv_gib"] or 0) <= 0:
+        return
+    size = "10 GiB and more" if row["kv_gib"] >= 10 else "under 10 GiB"
+    yield f"KV pool, {size}", estimate.kv_cache_bytes_per_gpu / GIB, row["kv_gib"]
+    if row["concurrency"]:
+        requests = estimate.kv_cache_bytes_per_gpu / estimate.request_bytes_per_gpu
+        yield f"concurrency, {size}", requests, row["concurrency"]
+
+
+def mean_errors(results: Iterable[Result]) -> tuple[float, float]:
+    """Over rows, and over configs, since many rows repeat two models."""
+    by_config = defaultdict(list)
+    for result in results:
+        by_config[result.config].append(result.error)
+    return mean(error for errors in by_config.values() for error in errors), mean(
+        map(mean, by_config.values())
+    )
+
+
+def verdicts(folder: Path, *, ran: bool) -> list[tuple[Row, bool]]:
+    """What sizing says of the set-ups that ran, or of those that ran out of memory before warm-up."""
+    rows = measured(folder)
+    kinds: list[tuple[str, str, Callable[[Path, Row], Any]]] = [
+        ("serving", "started", serve),
+        ("training_memory", "fits", train),
+    ]
+    return [
+        (row, estimate(folder, row).fits)
+        for kind, outcome, estimate in kinds
+        for row in rows[kind]
+        if row[outcome] == ran and row.get("failure") != "warm_up"
+    ]
+
+
+def time_ranges(folder: Path) -> list[tuple[Row, float, float]]:
+    """Each run with the low and high end of its range, as multiples of the time that it took."""
+    ranges = []
+    for row in measured(folder)["training_runs"]:
+        trained = model(folder, row["config"]) if row["config"] else Model("", row["parameters"])
+        tokens = row["tokens"] or 10**12
+        kind = {"full": "pretrain"}.get(row["method"], row["method"])
+        hours = row["gpu_hours"] or tokens / row["tokens_per_second_per_gpu"] / 3600
+        if work := effort(trained, Job(kind, context=row["sequence_length"], tokens=tokens), gpu(row)):
+            ranges.append((row, work.low / hours, work.high / hours))
+    return ranges
+
+
+def report(folder: Path, *, rows: bool) -> None:
+    for key, error in counting_errors(folder).items():
+        print(f"{key:38} worst error {error:.4%}")
+    for group, results in memory_results(folder).items():
+        by_row, by_config = mean_errors(results)
+        worst = max(result.error for result in results)
+        print(
+            f"{group:38} {len(results):3} rows, mean {by_row:.2%}, by config {by_config:.2%}, worst {worst:.1%}"
+        )
+        for result in results if rows else ():
+            setting = result.row.get("framework") or f"vLLM {result.row['vllm_version']}"
+            print(f"    {result.config:48} {setting:14} {result.estimated:8.2f} for {result.measured:8.2f}")
+    for title, ran in (("ran out of memory", False), ("ran", True)):
+        called = verdicts(folder, ran=ran)
+        print(f"set-ups that {title:25} {sum(fits for _, fits in called)} of {len(called)} called a fit")
+    ranges = time_ranges(folder)
+    missed = [(row, low, high) for row, low, high in ranges if not low <= 1 <= high]
+    widest = max(high / low for _, low, high in ranges)
+    print(
+        f"{'time ranges':38} hold {len(ranges) - len(missed)} of {len(ranges)} runs, at most {widest:.2f} wide"
+    )
+    for row, low, high in missed:
+        print(f"    missed {row['model']} on {row['gpu']}: {low:.2f} to {high:.2f} of the time it took")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Check sizing against reference data.")
+    parser.add_argument("folder", nargs="?", type=Path, default=Path("../shared/sizing"))
+    parser.add_argument("--rows", action="store_true", help="print every row")
+    arguments = parser.parse_args()
+    if not (arguments.folder / "measured.json").is_file():
+        parser.error(f"{arguments.folder} holds no measured.json")
+    report(arguments.folder, rows=arguments.rows)

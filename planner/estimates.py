@@ -1,0 +1,43 @@
+"""The sizing that a request stores."""
+
+from typing import Any
+from urllib.parse import parse_qsl
+
+from inventory.errors import Refused
+from planner.size_forms import SizingForm
+from planner.sizing import figures, working
+
+MAX_QUERY_CHARACTERS = 10_000
+
+
+def saved_sizing(query: str) -> dict[str, Any] | None:
+    """Work the sizing out again from the page's query, so that no figure is taken on a visitor's word."""
+    if not query or len(query) > MAX_QUERY_CHARACTERS:
+        return None
+    form = SizingForm(dict(parse_qsl(query)))
+    if not form.is_valid():
+        return None
+    try:
+        answer = form.answer(form.find_model(hub=None))
+    except Refused:
+        return None
+    model, job, readiness = answer.question.model, answer.question.job, answer.question.readiness
+    lines = [
+        ("Model", model.name),
+        ("Job", job.label),
+        *working.model_lines(model, job),
+        *([("Settings", working.training_settings(model, job))] if job.trains else []),
+        ("Set-up", figures.set_up(answer.focus)),
+        *figures.headline(answer.sizing, answer.focus),
+        *working.storage_lines(model, job),
+        *([("Tier", answer.tier.name)] if answer.tier else []),
+        *([("Data residency", "EU only")] if answer.question.eu_only else []),
+        *(("Readiness", verdict) for verdict in readiness.verdicts()),
+        *(("Note", note) for note in (*model.notes, *answer.cautions)),
+    ]
+    return {
+        "summary": figures.summary(answer),
+        "lines": [list(line) for line in lines],
+        "readiness": readiness.lines(),
+        "query": form.lasting_query(answer),
+    }

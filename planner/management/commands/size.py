@@ -1,0 +1,114 @@
+import argparse
+from pathlib import Path
+from textwrap import fill
+from typing import Any
+
+from inventory.commands import PlainCommand
+from inventory.errors import Refused
+from inventory.forms import require_valid
+from inventory.limits import MAX_JSON_BYTES
+from planner.hub import operators_hub
+from planner.size_forms import SizingForm
+from planner.sizing import figures, first_cut, working
+from planner.sizing.answer import Answer
+from planner.sizing.config import decode
+from planner.sizing.counts import describe_route
+from planner.sizing.job import CHOICES
+from planner.sizing.model import Model
+from planner.sizing.options import Option
+from planner.sizing.presets import PRESETS
+from planner.sizing.reader import read_config
+from planner.sizing.report import report, shown_options
+from planner.sizing.sources import find_model
+
+OPTIONS = {name: field for name, field in SizingForm.base_fields.items() if name not in ("model", "config")}
+WIDTH = 110
+
+
+class Command(PlainCommand):
+    help = "Work out how many GPUs a model needs."
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        parser.epilog = f"Presets: {', '.join(preset.name for preset in PRESETS)}."
+        parser.add_argument("model", help="a parameter count, a preset, a hub name or URL, or a config.json")
+        for name, field in OPTIONS.items():
+            flag, label = f"--{name.replace('_', '-')}", str(field.label)
+            if getattr(field.widget, "input_type", "") == "checkbox":
+                parser.add_argument(flag, action="store_true", help=label)
+            else:
+                parser.add_argument(flag, metavar="|".join(CHOICES.get(name, ())) or None, help=label)
+        parser.add_argument("--json", action="store_true", help="print the answer as JSON")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        form = require_valid(SizingForm({name: options[name] for name in OPTIONS}))
+        model = _model(options["model"])
+        try:
+            answer = form.answer(model)
+        except Refused as refusal:
+            raise Refused(f"{refusal.field}: {refusal}" if refusal.field else str(refusal)) from None
+        if options["json"]:
+            self.print_json(report(answer))
+        else:
+            self.stdout.write("\n\n".join(filter(None, _paragraphs(answer))))
+
+
+def _model(text: str) -> Model:
+    path = Path(text)
+    try:
+        if path.is_dir() and (path / "config.json").exists():
+            path /= "config.json"
+        is_path = text.startswith(("/", ".\\", "./", "../")) or (path.suffix == ".json" and "://" not in text)
+        if is_path or (path.exists() and not path.is_dir()):
+            with path.open("rb") as file:
+                return read_config(decode(file.read(MAX_JSON_BYTES + 1)))
+    except OSError as error:
+        raise Refused(f"Cannot read {text[:200]}: {error.strerror}.") from None
+    return find_model(text, hub=operators_hub())
+
+
+def _paragraphs(answer: Answer) -> list[str]:
+    model, job, focus = answer.question.model, answer.question.job, answer.focus
+    lines = [
+        *figures.headline(answer.sizing, focus),
+        *figures.cost_lines(focus),
+        *working.storage_lines(model, job),
+    ]
+    if tier := answer.tier:
+        lines.append(("Tier", f"{tier.name}. {tier.approach} {tier.storage} {tier.failure}"))
+    versus = answer.versus
+    return [
+        fill(f"{figures.verdict(answer)} {answer.reason}", WIDTH),
+        _labelled(lines),
+        _table(
+            [("GPU", "First cut", "Detailed"), *(_row(answer, option) for option in shown_options(answer))]
+        ),
+        f"Compared with {figures.set_up(versus)}\n{_labelled(figures.all_lines(answer.sizing, versus))}"
+        if versus
+        else "",
+        f"How we got this\n{_labelled([*working.working(answer), ('Left out', first_cut.left_out(job))])}",
+        _labelled([("Note", note) for note in (*model.notes, *answer.cautions)]),
+    ]
+
+
+def _row(answer: Answer, option: Option) -> tuple[str, str, str]:
+    cut = option.first_cut
+    rough = f"{cut.count:,} ({cut.memory_gb:,} GB): {figures.first_cut_route(answer.sizing, option)}. {cut.warning}"
+    if option.detailed is None:
+        return option.name, rough.strip(), "-"
+    detailed = f"{option.count:,}: {describe_route(option.offer.gpu, option.count)}"
+    if not option.fits:
+        detailed = "does not fit" if option.fewest is None else f"{option.count:,}: does not fit"
+    return option.name, rough.strip(), detailed
+
+
+def _table(rows: list[tuple[str, str, str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def _labelled(lines: list[figures.Line]) -> str:
+    indent = max((len(label) for label, _ in lines), default=0) + 4
+    return "\n".join(
+        fill(value, WIDTH, initial_indent=f"  {label}".ljust(indent), subsequent_indent=" " * indent)
+        for label, value in lines
+    )

@@ -1,0 +1,87 @@
+"""What sizing knows of the inventory: each GPU type's lowest prices, and how many can be had together."""
+
+from collections.abc import Iterable
+from datetime import date, datetime
+from typing import Any, NamedTuple
+
+from django.conf import settings
+from django.db import connection
+from django.utils import timezone
+
+from inventory.errors import Refused
+from inventory.models import Block, GpuType, Market, Stock
+from inventory.money import Money
+from inventory.snapshot import Snapshot
+from inventory.terms import add_months, today
+from planner.sizing.cost import Offer
+
+MONTHS_AHEAD = 6
+
+
+class Kept(NamedTuple):
+    state: tuple[Snapshot, date, list[Any]]
+    fresh_until: datetime
+    offers: list[Offer]
+
+
+_kept: dict[bool, Kept] = {}
+
+
+def offers(known: Snapshot, *, eu_only: bool = False) -> list[Offer]:
+    """Built again whenever a block or a stock row has changed, or a stock figure has gone stale."""
+    if not known.gpus:
+        raise Refused("The catalogue has no GPU types to size for.")
+    with connection.cursor() as cursor:
+        # Comparing the bare rows takes a tenth of the time that making models of them does.
+        cursor.execute("SELECT * FROM inventory_stock")
+        state = (known, today(), cursor.fetchall())
+    kept = _kept.get(eu_only)
+    if kept is None or kept.state != state or kept.fresh_until <= timezone.now():
+        stock = list(Stock.objects.select_related("region"))
+        oldest = min(
+            (row.reported_at for row in stock if row.is_known and not row.by_hand), default=timezone.now()
+        )
+        made = [_offer(known, gpu, stock, eu_only=eu_only) for gpu in known.gpus.values()]
+        kept = _kept[eu_only] = Kept(state, oldest + settings.PLANNER_STOCK_MAX_AGE, made)
+    return kept.offers
+
+
+def _offer(known: Snapshot, gpu: GpuType, stock: list[Stock], *, eu_only: bool) -> Offer:
+    rows = [
+        row for row in stock if row.gpu_id == gpu.pk and gpu.sold_as_vm and (row.region.in_eu or not eu_only)
+    ]
+    on_demand = [row for row in rows if row.market == Market.ON_DEMAND]
+    free = {
+        block: _most_free(known, block) for block in known.blocks_of(gpu) if block.region.in_eu or not eu_only
+    }
+    blocks = [block for block, count in free.items() if count]
+    regions = {row.region for row in rows} | {block.region for block in blocks}
+    return Offer(
+        gpu=gpu.spec(),
+        on_demand=_lowest(row.price for row in on_demand),
+        spot=_lowest(row.price for row in rows if row.market == Market.SPOT),
+        reserved=_lowest(block.price for block in blocks),
+        free_in_one_vm=max(
+            (size for row in on_demand for size in gpu.spec().vm_sizes() if size <= row.free_at_once),
+            default=0,
+        ),
+        free_in_one_block=max(free.values(), default=0),
+        eu_regions=tuple(sorted(region.name for region in regions if region.in_eu)),
+    )
+
+
+def _most_free(known: Snapshot, block: Block) -> int:
+    timeline, first = known.timelines[block.pk], today()
+    last = add_months(first, MONTHS_AHEAD)
+    return max(map(timeline.free_on, [first, *(day for day in timeline.days if first < day <= last)]))
+
+
+def _lowest(prices: Iterable[Money | None]) -> Money | None:
+    """Currencies are never compared, so the lowest is taken in the one that most prices use."""
+    given = [price for price in prices if price]
+    currencies = [price.currency for price in given]
+    return min(
+        given,
+        key=lambda price: (-currencies.count(price.currency), price.currency, price.amount),
+        default=None,
+    )

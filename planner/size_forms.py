@@ -1,0 +1,197 @@
+"""The sizing question as the page and the command take it, and as a link carries it."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
+from urllib.parse import urlencode
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from inventory.errors import Refused
+from inventory.fields import CountField, LineField
+from inventory.forms import CatalogueForm, show_refusal
+from inventory.limits import MAX_JSON_BYTES
+from inventory.models import GpuType
+from planner.offers import offers
+from planner.sizing.answer import Answer, Question, SetUp, answer
+from planner.sizing.config import decode
+from planner.sizing.hub import Hub
+from planner.sizing.job import CHOICES, MAXIMA, Job
+from planner.sizing.model import Model
+from planner.sizing.numbers import read_quantity
+from planner.sizing.reader import PACKED_PREFIX, read_config
+from planner.sizing.readiness import CHECKLIST, CHECKS, FACTORS, PROMPTS, Readiness
+from planner.sizing.sources import find_model
+
+JOB_DEFAULTS = {field.name: field.default for field in fields(Job)}
+FOLDS = {
+    "engine": ("utilization", "kv_precision"),
+    "method": (
+        *("states", "optimizer", "sharding", "checkpointing", "tensor_parallel"),
+        *("chunked_loss", "compiled", "accumulation"),
+    ),
+    "versus": ("versus_gpu", "versus_count"),
+    "readiness": tuple(PROMPTS),
+}
+
+
+class QuantityField(forms.CharField):
+    """One of the job's numbers: `8192`, `8,192` or `15T`."""
+
+    def __init__(self, name: str, *, placeholder: Any = None, **options: Any) -> None:
+        self.name = name
+        attributes = {
+            "class": "live",
+            "autocomplete": "off",
+            "placeholder": placeholder or JOB_DEFAULTS[name] or "",
+        }
+        super().__init__(required=False, widget=forms.TextInput(attributes), **options)
+
+    def to_python(self, value: Any) -> Any:
+        text = super().to_python(value)
+        try:
+            return read_quantity(text, field=self.name, most=MAXIMA[self.name]) if text else None
+        except Refused as refusal:
+            raise forms.ValidationError(str(refusal), code="invalid") from None
+
+
+def _choice(name: str, label: Any, *, blank: Any = None) -> forms.Field:
+    """`Job` checks the value, so that every door takes the same spellings."""
+    choices = [*([("", blank)] if blank else []), *CHOICES[name].items()]
+    return LineField(label=label, required=False, widget=forms.Select(choices=choices))
+
+
+class SizingForm(CatalogueForm):
+    model = LineField(
+        label=_("Model"),
+        required=False,
+        max_length=400,
+        help_text=_("A preset, a Hugging Face name or address, or a parameter count such as 70B."),
+        widget=forms.TextInput({"list": "presets", "autocomplete": "off", "spellcheck": "false"}),
+    )
+    config = LineField(label=_("Config"), required=False, max_length=8000, widget=forms.HiddenInput)
+    job = _choice("job", _("Job"))
+    precision = _choice("precision", _("Weights"), blank=_("As published"))
+    context = QuantityField("context", label=_("Context, tokens"), placeholder=_("Usual"))
+    requests = QuantityField("requests", label=_("Requests at once"))
+    utilization = forms.FloatField(
+        label=_("Engine's share of memory"),
+        required=False,
+        widget=forms.TextInput(
+            {"class": "live", "inputmode": "decimal", "placeholder": JOB_DEFAULTS["utilization"]}
+        ),
+    )
+    kv_precision = _choice("kv_precision", _("KV cache"))
+    batch = QuantityField("batch", label=_("Sequences a GPU"))
+    tokens = QuantityField("tokens", label=_("Tokens to train on"), placeholder=_("Such as 20B"))
+    deadline_days = QuantityField("deadline_days", label=_("Deadline, days"), placeholder=_("None"))
+    states = _choice("states", _("States"))
+    optimizer = _choice("optimizer", _("Optimizer"))
+    sharding = _choice("sharding", _("Sharding"))
+    checkpointing = _choice("checkpointing", _("Checkpointing"))
+    tensor_parallel = QuantityField("tensor_parallel", label=_("Tensor parallel"))
+    chunked_loss = forms.BooleanField(label=_("Chunked loss"), required=False)
+    compiled = forms.BooleanField(label=_("Compiled, with a fused optimizer"), required=False)
+    accumulation = forms.BooleanField(label=_("Gradient accumulation"), required=False)
+    lora_rank = QuantityField("lora_rank", label=_("LoRA rank"))
+    lora_targets = _choice("lora_targets", _("LoRA on"))
+    gpu = LineField(label=_("GPU"), required=False)
+    count = CountField(label=_("Number of GPUs"), required=False)
+    versus_gpu = LineField(label=_("Compare with"), required=False)
+    versus_count = CountField(label=_("Number to compare"), required=False)
+    eu_only = forms.BooleanField(label=_("My data must stay in the EU"), required=False)
+
+    def __init__(self, data: Mapping[str, Any] | None = None, **options: Any) -> None:
+        super().__init__(data, **options)
+        names = [(name, name) for name in self.known.gpus]
+        for name, blank in (("gpu", _("Recommend one")), ("versus_gpu", _("Nothing"))):
+            self.fields[name].widget = forms.Select(choices=[("", blank), *names])
+        for name in ("count", "versus_count"):
+            self.fields[name].widget.attrs |= {"class": "live", "placeholder": _("The fewest")}
+        if self.data.get("config"):
+            self.fields["model"].widget.attrs["placeholder"] = _("Your config.json")
+        for key, prompt in PROMPTS.items():
+            choices = [("", _("No answer")), *prompt.answers.items()]
+            self.fields[key] = forms.ChoiceField(label=prompt.text, choices=choices, required=False)
+
+    def clean_versus_gpu(self) -> GpuType | None:
+        return self._gpu_in("versus_gpu")
+
+    def readiness_groups(self) -> list[tuple[str, list[forms.BoundField]]]:
+        groups = ((_("Is it ready?"), CHECKS), (_("Rent or buy?"), FACTORS), (_("Beyond the GPU"), CHECKLIST))
+        return [(str(title), [self[key] for key in prompts]) for title, prompts in groups]
+
+    def open_folds(self) -> set[str]:
+        """The folded parts of the page that hold an answer."""
+        return {
+            fold
+            for fold, names in FOLDS.items()
+            if any(self.data.get(name) not in (None, "", str(JOB_DEFAULTS.get(name))) for name in names)
+        }
+
+    def given(self) -> dict[str, Any]:
+        """The answers that differ from their defaults."""
+        return {
+            name: value
+            for name, value in self.cleaned_data.items()
+            if not (value in (None, "", JOB_DEFAULTS.get(name)) or value is False)
+        }
+
+    def find_model(self, *, hub: Hub | None, wait_s: float | None = None) -> Model:
+        return find_model(self.cleaned_data["model"] or self.cleaned_data["config"], hub=hub, wait_s=wait_s)
+
+    def answer(self, model: Model) -> Answer:
+        given = self.given()
+        question = Question(
+            model=model,
+            job=Job(**{name: value for name, value in given.items() if name in JOB_DEFAULTS}),
+            set_up=SetUp(given["gpu"].name if "gpu" in given else None, given.get("count")),
+            versus=SetUp(
+                given["versus_gpu"].name if "versus_gpu" in given else None, given.get("versus_count")
+            ),
+            eu_only=self.cleaned_data["eu_only"],
+            readiness=Readiness({key: given[key] for key in PROMPTS if key in given}),
+        )
+        return answer(question, offers(self.known, eu_only=question.eu_only))
+
+    def query(self, **changes: Any) -> str:
+        values = self.given() | changes
+        if values.get("model"):
+            values.pop("config", None)
+        return urlencode({name: "on" if value is True else value for name, value in values.items() if value})
+
+    def lasting_query(self, result: Answer) -> str:
+        """The same question, needing no hub, and with the set-up fixed whatever becomes of the stock."""
+        return self.query(**naming(result.question.model), gpu=result.focus.name, count=result.focus.count)
+
+
+def naming(model: Model) -> dict[str, str]:
+    """The values of the form that name this model."""
+    packed = model.reference.startswith(PACKED_PREFIX)
+    return {"model": "" if packed else model.reference, "config": model.reference if packed else ""}
+
+
+class ConfigForm(forms.Form):
+    """A pasted or uploaded config. Its fields stand inside the sizing form but are sent on their own."""
+
+    pasted = forms.Field(
+        label=_("Paste a config.json"),
+        required=False,
+        widget=forms.Textarea({"rows": 5, "form": "config-form", "spellcheck": "false"}),
+    )
+    upload = forms.FileField(
+        label=_("Or choose the file"),
+        required=False,
+        widget=forms.FileInput({"form": "config-form", "accept": ".json,application/json"}),
+    )
+
+    def clean(self) -> None:
+        if self.errors:
+            return
+        upload = self.cleaned_data["upload"]
+        try:
+            content = upload.read(MAX_JSON_BYTES + 1) if upload else self.cleaned_data["pasted"] or ""
+            self.model = read_config(decode(content))
+        except Refused as refusal:
+            show_refusal(self, Refused(str(refusal), field="upload" if upload else "pasted"))

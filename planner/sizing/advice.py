@@ -1,0 +1,168 @@
+"""Which option to recommend and why, and the cautions that bear on one."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from planner.sizing.cost import Offer
+from planner.sizing.counts import route
+from planner.sizing.numbers import counted
+from planner.sizing.options import Option, Sizing
+from planner.sizing.serving import Serving
+from planner.sizing.tiers import VERY_LARGE
+
+SMALL = 15 * 10**9  # models sold as 14B have up to 14.8B parameters
+HUNDREDS_OF_GPUS = 200
+
+
+class Guidance(NamedTuple):
+    gpus: tuple[str, ...]
+    reason: str
+
+
+SMALL_FINE_TUNE = Guidance(
+    ("L40S", "A100-80GB"), "A model of up to 14B fine-tunes well on L40S or A100, and needs nothing dearer."
+)
+LARGE = Guidance(("H200",), "The H200's 141 GB suit training at this size, and keep the count of GPUs down.")
+FRONTIER = Guidance(
+    ("B200",), "From 100B parameters or hundreds of GPUs, the B200's memory and speed keep a cluster small."
+)
+
+
+class Recommendation(NamedTuple):
+    option: Option
+    reason: str
+
+
+def guidance(sizing: Sizing, options: list[Option]) -> Guidance | None:
+    job, parameters = sizing.job, sizing.model.parameters
+    if not job.trains:
+        return None
+    if parameters >= VERY_LARGE:
+        return FRONTIER
+    if job.job != "pretrain":
+        return SMALL_FINE_TUNE if parameters < SMALL else LARGE
+    hundreds = any(option.name in LARGE.gpus and option.count >= HUNDREDS_OF_GPUS for option in options)
+    return FRONTIER if hundreds else LARGE
+
+
+def recommend(sizing: Sizing, options: list[Option], *, eu_only: bool) -> Recommendation | None:
+    """Of those that fit: what can be had, in one machine, with NVLink, as guided, and then the cheapest."""
+    fitting = [option for option in options if option.fits]
+    if not fitting:
+        return None
+    guide = guidance(sizing, options)
+    sold = [option for option in fitting if option.offer.sells(option.count)] or fitting
+    spend = _spend(sold)
+
+    def merit(option: Option) -> tuple[float, ...]:
+        return (
+            _is_cluster(option),
+            _lacks_nvlink(option),
+            guide is not None and option.name not in guide.gpus,
+            spend[option.name] if spend else option.count * option.offer.gpu.memory_gb,
+            option.count,
+        )
+
+    ideal = min(sold, key=merit)
+    best = min([option for option in sold if option.offer.has(option.count)] or sold, key=merit)
+    if best is not ideal:
+        where = " in the EU" if eu_only else ""
+        reason = f"{ideal.count:,} × {ideal.name} would be our first choice, but is not free{where}. This is."
+    elif guide and best.name in guide.gpus:
+        reason = guide.reason
+    else:
+        reason = _plain_reason(best, guide, priced=bool(spend))
+    return Recommendation(best, reason)
+
+
+def _spend(options: list[Option]) -> dict[str, float]:
+    """What each option costs, if all have a price in one currency."""
+    totals = {option.name: costs[0].high for option in options if (costs := option.costs)}
+    if len(totals) < len(options) or len({total.currency for total in totals.values()}) > 1:
+        return {}
+    return {name: float(total.amount) for name, total in totals.items()}
+
+
+def _plain_reason(best: Option, guide: Guidance | None, *, priced: bool) -> str:
+    scope = "" if _is_cluster(best) else " in one machine"
+    links = " with NVLink" if best.count > 1 and not _lacks_nvlink(best) else ""
+    merit = "costs the least" if priced else "leaves the least memory idle"
+    reason = f"Of the set-ups that hold the job{scope}{links}, this {merit}."
+    if guide:
+        usual = " or ".join(guide.gpus)
+        return f"We would usually suggest {usual}, but memory has the last word. {reason}"
+    return reason
+
+
+def _is_cluster(option: Option) -> bool:
+    return route(option.offer.gpu, option.count) == "cluster"
+
+
+def _lacks_nvlink(option: Option) -> bool:
+    return option.count > 1 and not option.offer.gpu.link_gb_s
+
+
+def cautions(sizing: Sizing, option: Option, *, eu_only: bool, may_buy: bool) -> list[str]:
+    notes = [*_memory(sizing, option), *_links(sizing, option)]
+    gpu, regions = option.offer.gpu, option.offer.eu_regions
+    if sizing.job.weights(sizing.model).name == "fp8" and not gpu.fp8_tflops:
+        notes.append(f"The {gpu.name} has no FP8 arithmetic: the weights stay small, but it runs no faster.")
+    if option.deadline_count and option.deadline_count > option.count:
+        notes.append(f"To be sure of the deadline, take {option.deadline_count:,} × {gpu.name}.")
+    if may_buy and gpu.generation == "blackwell":
+        notes.append(f"To own {gpu.name}s, plan for liquid cooling: each draws up to {gpu.watts:,} W.")
+    if eu_only and regions:
+        notes.append(f"For data residency, the {gpu.name} is offered in the EU in {', '.join(regions)}.")
+    elif eu_only:
+        notes.append(f"No EU region lists the {gpu.name} just now. Send the request, and we will look.")
+    return notes
+
+
+def _memory(sizing: Sizing, option: Option) -> Iterator[str]:
+    architecture, job, detailed = sizing.model.architecture, sizing.job, option.detailed
+    if architecture is None:
+        if option.first_cut.warning and option.count == option.first_cut.count:
+            yield f"{option.first_cut.warning} Name the model to see whether that is enough."
+        return
+    if 0 < architecture.max_context < job.context_for(sizing.model):
+        yield f"The model's config allows only {architecture.max_context:,} tokens of context."
+    if isinstance(detailed, Serving) and detailed.concurrent_requests and not detailed.starts_safely:
+        yield "The cache is so small that some versions of the engine would not start."
+    if option.count % job.tensor_parallel and job.trains:
+        yield f"The count must be a multiple of the tensor-parallel size, {job.tensor_parallel}."
+    if job.trains and (option.fewest is None or option.fewest > option.offer.gpu.per_machine):
+        yield from _leaner(sizing, option.offer, option.fewest)
+
+
+def _leaner(sizing: Sizing, offer: Offer, fewest: int | None) -> Iterator[str]:
+    """Activations do not shrink with more GPUs, so a change of method can save whole machines."""
+    job, architecture = sizing.job, sizing.model.architecture
+    lean = replace(job, chunked_loss=True, checkpointing="full", sharding="zero3")
+    changes = {
+        "a chunked loss": not job.chunked_loss,
+        "full checkpointing": job.checkpointing != "full",
+        "full sharding": job.sharding != "zero3",
+    }
+    tensor = offer.gpu.per_machine
+    if architecture and offer.gpu.link_gb_s and tensor > job.tensor_parallel and architecture.splits(tensor):
+        lean = replace(lean, tensor_parallel=tensor)
+        changes[f"tensor parallelism over {tensor} GPUs"] = True
+    count = Sizing(sizing.model, lean).on(offer).fewest
+    if count and (fewest is None or count < fewest):
+        how = " and ".join(change for change, differs in changes.items() if differs)
+        yield f"With {how}, it would fit in the memory of {counted(count, 'GPU')}."
+
+
+def _links(sizing: Sizing, option: Option) -> Iterator[str]:
+    gpu, trains = option.offer.gpu, sizing.job.trains
+    if _lacks_nvlink(option):
+        cost = "Training across several is slow" if trains else "Splitting a model over several adds latency"
+        yield f"The {gpu.name} has no NVLink. {cost}, because they talk over PCIe."
+    if _is_cluster(option) and trains:
+        ours = (
+            f"Our {gpu.name} clusters have {gpu.fabric}."
+            if gpu.fabric
+            else "Ask us what links these machines."
+        )
+        yield f"Training across machines needs InfiniBand or RoCE; on plain Ethernet the GPUs wait. {ours}"

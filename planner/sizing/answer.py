@@ -1,0 +1,76 @@
+"""A sizing question with its whole answer: every option, the one in focus, and the advice."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from planner.sizing.advice import Recommendation, cautions, recommend
+from planner.sizing.cost import Offer
+from planner.sizing.job import Job
+from planner.sizing.model import Model
+from planner.sizing.options import Option, Sizing
+from planner.sizing.readiness import Readiness
+from planner.sizing.tiers import Tier, tier
+
+
+class SetUp(NamedTuple):
+    """A GPU type by its catalogue name, and a count. Either may be left to sizing."""
+
+    gpu: str | None = None
+    count: int | None = None
+
+
+@dataclass(frozen=True)
+class Question:
+    model: Model
+    job: Job
+    set_up: SetUp = field(default_factory=SetUp)
+    versus: SetUp = field(default_factory=SetUp)
+    eu_only: bool = False
+    readiness: Readiness = field(default_factory=Readiness)
+
+
+@dataclass(frozen=True)
+class Answer:
+    question: Question
+    sizing: Sizing
+    options: list[Option]
+    recommendation: Recommendation | None
+    focus: Option  # the set-up asked for, or else the one recommended
+    versus: Option | None
+
+    @property
+    def reason(self) -> str:
+        """Why the option in focus is the one to take, if it is."""
+        best = self.recommendation
+        same = best and (best.option.name, best.option.count) == (self.focus.name, self.focus.count)
+        return best.reason if best and same else ""
+
+    @property
+    def tier(self) -> Tier | None:
+        question = self.question
+        return tier(question.model, question.job, self.focus.count, question.readiness)
+
+    @property
+    def cautions(self) -> list[str]:
+        question = self.question
+        may_buy = question.readiness.leans_to_buying or self.tier is not None
+        return cautions(self.sizing, self.focus, eu_only=question.eu_only, may_buy=may_buy)
+
+
+def answer(question: Question, offers: Sequence[Offer]) -> Answer:
+    """A count with no GPU type is tried on every type."""
+    sizing = Sizing(question.model, question.job)
+    by_name = {offer.gpu.name: offer for offer in offers}
+    gpu, count = question.set_up
+    options = [sizing.on(offer, None if gpu else count) for offer in offers]
+    recommendation = recommend(sizing, options, eu_only=question.eu_only)
+    if gpu:
+        focus = sizing.on(by_name[gpu], count)
+    elif recommendation:
+        focus = recommendation.option
+    else:
+        focus = max(options, key=lambda option: option.offer.gpu.memory_mib)
+    other, other_count = question.versus
+    versus = sizing.on(by_name[other or focus.name], other_count) if other or other_count else None
+    return Answer(question, sizing, options, recommendation, focus, versus)

@@ -1,0 +1,139 @@
+"""A model's `config.json`: decoding it within limits, and reading its keys with their types checked."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from inventory.errors import Refused
+from inventory.limits import MAX_JSON_BYTES, MAX_JSON_DEPTH
+from planner.sizing.numbers import excerpt
+
+MAX_SIZE = 2**27
+MAX_LAYERS = 1_000
+
+# The names that other families give to the same thing, in order of precedence.
+SYNONYMS = {
+    "hidden_size": ("n_embd", "n_embed", "d_model", "dim"),
+    "num_hidden_layers": ("n_layer", "n_layers", "num_layers", "depth"),
+    "num_attention_heads": ("n_head", "n_heads", "num_heads", "attention_heads"),
+    "num_key_value_heads": ("num_kv_heads", "n_kv_heads", "n_head_kv", "multi_query_group_num"),
+    "head_dim": ("attention_head_dim", "kv_channels"),
+    "intermediate_size": ("n_inner", "ffn_dim", "ffn_hidden_size", "d_ff"),
+    "vocab_size": ("padded_vocab_size",),
+    "max_position_embeddings": ("n_positions", "max_seq_len", "seq_length"),
+    "num_experts": ("n_routed_experts", "num_local_experts", "moe_num_experts"),
+    "num_experts_per_tok": ("top_k_experts", "experts_per_token", "moe_top_k", "moe_topk", "moe_k"),
+    "layer_types": ("layers_block_type",),
+    "num_channels": ("in_channels", "in_chans"),
+}
+
+
+def refuse(message: str) -> Refused:
+    return Refused(message, field="config")
+
+
+def decode(content: bytes | str) -> dict[str, Any]:
+    """The object in a config file. A bare `Infinity` is read, as Python's own writer emits it."""
+    if isinstance(content, str):
+        content = content.encode(errors="replace")
+    if len(content) > MAX_JSON_BYTES:
+        raise refuse("The config is larger than 1 MB. A model's config.json is a few kilobytes.")
+    if not content.strip():
+        raise refuse("The config is empty.")
+    try:
+        return checked(json.loads(content))
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise refuse(f"The config is not valid JSON: {error.msg.removesuffix(' at')} at {place}.") from None
+    except UnicodeDecodeError:
+        raise refuse("The config is not UTF-8 text. Give the model's config.json, not its weights.") from None
+    except RecursionError:
+        raise refuse(f"The config is nested more than {MAX_JSON_DEPTH} deep.") from None
+    except ValueError:
+        raise refuse("The config holds a number with too many digits.") from None
+
+
+def checked(document: object) -> dict[str, Any]:
+    if not isinstance(document, dict):
+        raise refuse("This JSON is not a model's config: it must be an object with keys such as hidden_size.")
+    level: list[Any] = [document]
+    for _ in range(MAX_JSON_DEPTH):
+        children = (child for node in level for child in (node.values() if isinstance(node, dict) else node))
+        level = [child for child in children if isinstance(child, dict | list)]
+    if level:
+        raise refuse(f"The config is nested more than {MAX_JSON_DEPTH} deep.")
+    return document
+
+
+class Config:
+    """One object of a config. `used` collects what was read, which is all that a link has to carry."""
+
+    def __init__(self, values: Mapping[str, Any], used: dict[str, Any] | None = None) -> None:
+        self.values = values
+        self.used = {} if used is None else used
+        self.defaults: Mapping[str, Any] = {}
+
+    def with_defaults(self, defaults: Mapping[str, Any]) -> "Config":
+        config = Config(self.values, self.used)
+        config.defaults = defaults
+        return config
+
+    def spelling(self, key: str) -> str | None:
+        """The name under which the file itself states this key."""
+        return next((name for name in (key, *SYNONYMS.get(key, ())) if name in self.values), None)
+
+    def get(self, key: str) -> Any:
+        name = self.spelling(key)
+        if name is None:
+            return self.defaults.get(key)
+        self.used[name] = self.values[name]
+        return self.values[name]
+
+    def size(self, key: str, otherwise: int | None = None, *, most: int = MAX_SIZE) -> int:
+        """A whole number above zero. `otherwise` stands in for one that is absent, null or zero."""
+        value = self.get(key)
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)
+        if value is None or value == 0:
+            if otherwise is None:
+                raise refuse(f"The config gives no {key}, so the model cannot be counted.")
+            return otherwise
+        if type(value) is not int or not 0 < value <= most:
+            raise self._wrong(key, f"a whole number from 1 to {most:,}")
+        return value
+
+    def flag(self, key: str | bool) -> bool:
+        """A switch in the config, or one that the family fixes."""
+        value = key if isinstance(key, bool) else self.get(key)
+        if value not in (True, False, None):
+            raise self._wrong(str(key), "true or false")
+        return bool(value)
+
+    def text(self, key: str) -> str:
+        value = self.get(key)
+        if not isinstance(value, str | None):
+            raise self._wrong(key, "text")
+        return value or ""
+
+    def items(self, key: str) -> list[Any]:
+        value = self.get(key)
+        if not isinstance(value, list | None):
+            raise self._wrong(key, "a list")
+        return value or []
+
+    def entry(self, key: str, index: int) -> str:
+        """One layer's entry in a list that names each layer's kind, or "" without such a list."""
+        entries = self.items(key)
+        if entries and (index >= len(entries) or not isinstance(entries[index], str)):
+            raise refuse(f"In the config, {key} must name the kind of every layer.")
+        return entries[index] if entries else ""
+
+    def section(self, key: str) -> "Config | None":
+        value = self.values.get(key)
+        if not isinstance(value, dict | None):
+            raise self._wrong(key, "an object")
+        return None if value is None else Config(value, self.used.setdefault(key, {}))
+
+    def _wrong(self, key: str, wanted: str) -> Refused:
+        name = self.spelling(key) or key
+        return refuse(f"In the config, {name} must be {wanted}, not {excerpt(self.get(key))}.")

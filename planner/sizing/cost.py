@@ -1,0 +1,68 @@
+"""What the provider offers of a GPU, and what a job costs at those prices."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+
+from inventory.catalogue import GpuSpec
+from inventory.money import Money
+from planner.sizing.duration import Effort
+
+HOURS_PER_MONTH = 730
+
+
+@dataclass(frozen=True)
+class Offer:
+    """The lowest listed prices of a GPU-hour, and the most GPUs that can be had together."""
+
+    gpu: GpuSpec
+    on_demand: Money | None = None
+    spot: Money | None = None
+    reserved: Money | None = None
+    free_in_one_vm: int = 0
+    free_in_one_block: int = 0
+    eu_regions: tuple[str, ...] = ()
+
+    def sells(self, count: int) -> bool:
+        as_vm = self.gpu.sold_as_vm and count <= self.gpu.per_machine
+        return as_vm or self.gpu.sold_as_cluster or self.has(count)
+
+    def has(self, count: int) -> bool:
+        return count <= max(self.free_in_one_vm, self.free_in_one_block)
+
+    @property
+    def break_even(self) -> float | None:
+        """The share of the time that GPUs must be busy for reserving to cost less than on demand."""
+        if not (self.reserved and self.on_demand and self.on_demand.amount):
+            return None
+        if self.reserved.currency != self.on_demand.currency:
+            return None
+        return float(self.reserved.amount / self.on_demand.amount)
+
+
+@dataclass(frozen=True)
+class Cost:
+    market: str
+    price: Money
+    low: Money
+    high: Money
+
+
+def costs(offer: Offer, count: int, effort: Effort | None) -> list[Cost]:
+    """For the run if its length is known, and else for a month. A reservation is paid for whole months."""
+    month = count * HOURS_PER_MONTH
+    used = (effort.low, effort.high) if effort else (month, month)
+    held = month * (effort.months_to_reserve(count) if effort else 1)
+    markets = (
+        ("on_demand", offer.on_demand, used),
+        ("spot", offer.spot, used),
+        ("reserved", offer.reserved, (held, held)),
+    )
+    return [
+        Cost(market, price, _for(low, price), _for(high, price))
+        for market, price, (low, high) in markets
+        if price
+    ]
+
+
+def _for(gpu_hours: float, price: Money) -> Money:
+    return Money(Decimal(f"{price.amount * Decimal(gpu_hours):.2f}"), price.currency)

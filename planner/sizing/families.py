@@ -1,0 +1,232 @@
+"""The families that are counted exactly, by `model_type`.
+
+A config leaves out what equals its family's default, so each family lists the defaults of its class in
+transformers. `shape` takes them in a fixed order, with 0 for one that follows from the others.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+from planner.sizing import layers
+from planner.sizing.layers import Family, all_but_every, always, qwen_windows
+from planner.sizing.parts import Style
+
+SHAPE_KEYS = (
+    "hidden_size",
+    "num_hidden_layers",
+    "num_attention_heads",
+    "num_key_value_heads",
+    "intermediate_size",
+    "vocab_size",
+)
+
+
+def shape(*sizes: int, tied: bool = False, **others: Any) -> dict[str, Any]:
+    return dict(zip(SHAPE_KEYS, sizes, strict=True), tie_word_embeddings=tied, **others)
+
+
+def moe(
+    experts: int, chosen: int, width: int = 0, *, shared: int = 0, dense_layers: int = 0
+) -> dict[str, int]:
+    return {
+        "num_experts": experts,
+        "num_experts_per_tok": chosen,
+        "moe_intermediate_size": width,
+        "n_shared_experts": shared,
+        "first_k_dense_replace": dense_layers,
+    }
+
+
+def mla(query_rank: int, kv_rank: int, plain: int, value: int) -> dict[str, int]:
+    return {
+        "q_lora_rank": query_rank,
+        "kv_lora_rank": kv_rank,
+        "qk_nope_head_dim": plain,
+        "qk_rope_head_dim": 64,
+        "v_head_dim": value,
+    }
+
+
+def indexed(heads: int) -> dict[str, int]:
+    return {"index_n_heads": heads, "index_head_dim": 128}
+
+
+def biased(switch: bool | str, **others: Any) -> Style:
+    """The older style: two-matrix MLPs, norms with a bias, and one switch for all other biases."""
+    return replace(Style(switch, switch, switch, gated=False, norms=4, final_norms=2), **others)
+
+
+NO_BIAS = Style(qkv_bias=False, out_bias=False, mlp_bias=False)
+QWEN2 = replace(NO_BIAS, qkv_bias=True)
+QWEN3 = Style(head_norms=True)
+QWEN_SHARED: dict[str, Any] = {"shared_size": "shared_expert_intermediate_size", "shared_gate": True}
+QWEN_HYBRID = replace(QWEN3, output_gate=True, **QWEN_SHARED)
+GEMMA3 = Style(head_norms=True, norms=4)
+GLM = Style(out_bias=False)
+OLMO2 = Style(wide_norms=True)
+COHERE = Style(norms=1, wide_norms="use_qk_norm")
+
+QWEN_WINDOW = {"sliding_window": 4096, "max_window_layers": 28}
+QWEN_DELTA = {
+    "head_dim": 256,
+    "linear_conv_kernel_dim": 4,
+    "linear_key_head_dim": 128,
+    "linear_value_head_dim": 128,
+    "linear_num_key_heads": 16,
+    "linear_num_value_heads": 32,
+    "shared_expert_intermediate_size": 512,
+}
+QWEN_LINEAR = all_but_every(4, "full_attention_interval")
+
+LLAMA = shape(4096, 32, 32, 0, 11008, 32000)
+MISTRAL = shape(4096, 32, 32, 8, 14336, 32000)
+GEMMA2 = shape(2304, 26, 8, 4, 9216, 256000, tied=True, head_dim=256, sliding_window=4096)
+DEEPSEEK_V3 = shape(7168, 61, 128, 0, 18432, 129280) | moe(256, 8, 2048, shared=1, dense_layers=3)
+DEEPSEEK_V3 |= mla(1536, 512, 128, 128)
+GLM4 = shape(4096, 40, 32, 2, 13696, 151552, head_dim=128, attention_bias=True)
+GPT2 = shape(768, 12, 12, 0, 0, 50257, tied=True, max_position_embeddings=1024)
+OLMO = shape(4096, 32, 32, 0, 11008, 50304)
+COMMAND = shape(8192, 40, 64, 0, 22528, 256000, tied=True)
+
+# fmt: off
+FAMILIES = {
+    "llama": Family(LLAMA),
+    "llama4_text": Family(
+        shape(5120, 48, 40, 8, 8192, 202048, head_dim=128, intermediate_size_mlp=16384)
+        | moe(16, 1, shared=1) | {"attention_chunk_size": 8192},
+        Style(dense_size="intermediate_size_mlp"), windowed=all_but_every(4, "no_rope_layer_interval"),
+    ),
+    "mllama_text_model": Family(
+        shape(4096, 40, 32, 8, 14336, 128256, cross_attention_layers=list(range(3, 40, 5))),
+        layer=layers.mllama,
+    ),
+    "mistral": Family(MISTRAL | {"sliding_window": 4096}, NO_BIAS, windowed=always),
+    "ministral": Family(MISTRAL | {"sliding_window": 4096}, NO_BIAS, windowed=always),
+    "ministral3": Family(shape(4096, 34, 32, 8, 14336, 131072, head_dim=128), NO_BIAS, windowed=always),
+    "mixtral": Family(MISTRAL | moe(8, 2), NO_BIAS, windowed=always),
+    "mistral4": Family(
+        shape(4096, 36, 32, 0, 12288, 131072) | moe(128, 4, 2048, shared=1) | mla(1024, 256, 64, 128)
+    ),
+    "qwen2": Family(shape(4096, 32, 32, 32, 22016, 151936) | QWEN_WINDOW, QWEN2, windowed=qwen_windows),
+    "qwen2_vl_text": Family(shape(8192, 80, 64, 8, 29568, 152064), QWEN2),
+    "qwen2_moe": Family(
+        shape(2048, 24, 16, 16, 5632, 151936, shared_expert_intermediate_size=5632, qkv_bias=True)
+        | moe(60, 4, 1408),
+        replace(NO_BIAS, qkv_bias="qkv_bias", **QWEN_SHARED),
+    ),
+    "qwen3": Family(
+        shape(4096, 32, 32, 32, 22016, 151936, head_dim=128) | QWEN_WINDOW, QWEN3, windowed=qwen_windows
+    ),
+    "qwen3_moe": Family(shape(2048, 24, 32, 4, 6144, 151936) | moe(128, 8, 768), QWEN3),
+    "qwen3_vl_moe_text": Family(shape(2048, 24, 16, 16, 5632, 151936) | moe(60, 4, 1408), QWEN3),
+    "qwen3_next": Family(
+        shape(2048, 48, 16, 2, 5632, 151936) | moe(512, 10, 512) | QWEN_DELTA, QWEN_HYBRID, linear=QWEN_LINEAR
+    ),
+    "qwen3_5_text": Family(shape(4096, 32, 16, 4, 12288, 248320) | QWEN_DELTA, QWEN_HYBRID, linear=QWEN_LINEAR),
+    "qwen3_5_moe_text": Family(
+        shape(2048, 40, 16, 2, 0, 248320) | moe(256, 8, 512) | QWEN_DELTA, QWEN_HYBRID, linear=QWEN_LINEAR
+    ),
+    "gemma": Family(shape(3072, 28, 16, 16, 24576, 256000, tied=True, head_dim=256)),
+    "gemma2": Family(GEMMA2, Style(norms=4), windowed=all_but_every(2)),
+    "gemma3_text": Family(GEMMA2 | {"vocab_size": 262208}, GEMMA3, windowed=all_but_every(6)),
+    "gemma4_text": Family(
+        shape(2304, 30, 8, 4, 9216, 262144, tied=True, head_dim=256, global_head_dim=512, sliding_window=512)
+        | {"hidden_size_per_layer_input": 256, "vocab_size_per_layer_input": 262144},
+        GEMMA3, windowed=all_but_every(6), layer=layers.gemma4,
+    ),
+    "deepseek_v2": Family(
+        shape(4096, 32, 32, 0, 11008, 102400) | moe(64, 6, 1407, shared=2) | mla(1536, 512, 128, 128)
+    ),
+    "deepseek_v3": Family(DEEPSEEK_V3),
+    "deepseek_v32": Family(DEEPSEEK_V3 | indexed(64)),
+    "glm": Family(GLM4, GLM),
+    "glm4": Family(GLM4, replace(GLM, norms=4)),
+    "glm4_moe": Family(
+        shape(4096, 46, 96, 8, 10944, 151552) | moe(128, 8, 1408, shared=1, dense_layers=1),
+        replace(GLM, head_norms="use_qk_norm"),
+    ),
+    "glm4_moe_lite": Family(
+        shape(2048, 47, 20, 0, 10240, 154880) | moe(64, 4, 1536, shared=1, dense_layers=1)
+        | mla(768, 512, 192, 256)
+    ),
+    "glm_moe_dsa": Family(
+        shape(6144, 78, 64, 0, 12288, 154880) | moe(256, 8, 2048, shared=1, dense_layers=3)
+        | mla(2048, 512, 192, 256) | indexed(32)
+    ),
+    "gpt_oss": Family(
+        shape(2880, 36, 64, 8, 2880, 201088, head_dim=64, sliding_window=128, attention_bias=True)
+        | moe(128, 4),
+        Style(mlp_bias=True, sinks=True, router_bias=True), windowed=all_but_every(2),
+    ),
+    "minimax_m2": Family(shape(3072, 62, 48, 8, 1536, 200064, head_dim=128) | moe(256, 8), OLMO2),
+    "phi": Family(shape(2048, 24, 32, 0, 8192, 51200), biased(True, norms=2, head_bias=True)),
+    "phi3": Family(shape(3072, 32, 32, 0, 8192, 32064), NO_BIAS, windowed=always),
+    "phimoe": Family(
+        shape(4096, 32, 32, 8, 6400, 32064) | moe(16, 2),
+        Style(norms=4, final_norms=2, head_bias="lm_head_bias"), windowed=always,
+    ),
+    "granite": Family(LLAMA),
+    "granitemoe": Family(LLAMA | moe(8, 2)),
+    "granitemoehybrid": Family(
+        LLAMA | moe(8, 2) | {"shared_intermediate_size": 1024, "mamba_n_heads": 128, "mamba_n_groups": 1}
+        | {"mamba_d_state": 256, "mamba_d_conv": 4, "mamba_expand": 2},
+        Style(shared_size="shared_intermediate_size", dense_size="shared_intermediate_size"),
+        layer=layers.granite_hybrid,
+    ),
+    "nemotron": Family(shape(6144, 32, 48, 0, 24576, 256000), Style(gated=False, norms=4, final_norms=2)),
+    "nemotron_h": Family(
+        shape(4096, 0, 32, 8, 21504, 131072, head_dim=128, moe_shared_expert_intermediate_size=7688)
+        | moe(8, 2, 7688) | {"mamba_num_heads": 128, "mamba_head_dim": 64, "n_groups": 8}
+        | {"ssm_state_size": 128, "conv_kernel": 4},
+        Style(gated=False, shared_size="moe_shared_expert_intermediate_size"), layer=layers.nemotron_h,
+    ),
+    "mamba2": Family(
+        shape(4096, 64, 128, 0, 0, 32768, head_dim=64, n_groups=8, state_size=128, conv_kernel=4),
+        layer=layers.mamba2,
+    ),
+    "olmo": Family(OLMO, Style(norms=0, final_norms=0)),
+    "olmo2": Family(OLMO, OLMO2),
+    "olmo3": Family(OLMO | {"sliding_window": 4096}, OLMO2, windowed=all_but_every(4)),
+    "olmoe": Family(shape(2048, 16, 16, 0, 2048, 50304) | moe(64, 8), OLMO2),
+    "cohere": Family(COMMAND, COHERE),
+    "cohere2": Family(COMMAND | {"sliding_window": 4096}, COHERE, windowed=all_but_every(4)),
+    "smollm3": Family(shape(2048, 36, 16, 4, 11008, 128256, tied=True)),
+    "seed_oss": Family(
+        shape(4096, 64, 80, 8, 27648, 155136, head_dim=128, attention_bias=True),
+        Style(out_bias="attention_out_bias"),
+    ),
+    "exaone4": Family(shape(4096, 32, 32, 32, 16384, 102400), QWEN3),
+    "stablelm": Family(
+        shape(2560, 32, 32, 32, 6912, 50304), replace(NO_BIAS, qkv_bias="use_qkv_bias", norms=4, final_norms=2)
+    ),
+    "starcoder2": Family(
+        shape(3072, 30, 24, 2, 12288, 49152, tied=True, use_bias=True), biased("use_bias"), windowed=always
+    ),
+    "falcon": Family(
+        shape(4544, 32, 71, 0, 0, 65024, tied=True, multi_query=True, parallel_attn=True),
+        biased("bias"), layer=layers.falcon,
+    ),
+    "gpt2": Family(GPT2, biased(True, learned_positions=True)),
+    "gpt_bigcode": Family(
+        GPT2 | {"multi_query": True}, biased(True, learned_positions=True, multi_query="multi_query")
+    ),
+    "gpt_neox": Family(
+        shape(6144, 44, 64, 0, 24576, 50432, attention_bias=True), biased("attention_bias", mlp_bias=True)
+    ),
+    "gptj": Family(shape(4096, 28, 16, 0, 0, 50400), biased(False, mlp_bias=True, norms=2, head_bias=True)),
+    "opt": Family(
+        shape(768, 12, 12, 0, 3072, 50272, tied=True, enable_bias=True, max_position_embeddings=2048),
+        biased("enable_bias", learned_positions=True),
+    ),
+    "bloom": Family(shape(64, 2, 8, 0, 0, 250880, tied=True), biased(True, final_norms=4)),
+    "mpt": Family(shape(2048, 24, 16, 0, 0, 50368, tied=True), biased(False, norms=2, final_norms=1)),
+}
+# fmt: on
+FAMILIES |= {
+    "kimi_k2": FAMILIES["deepseek_v3"],
+    "qwen2_5_vl_text": FAMILIES["qwen2_vl_text"],
+    "qwen3_vl_text": FAMILIES["qwen3"],
+}
+
+# An unknown family is read as a Llama, with the experts, MLA and windows that its keys name.
+GENERIC = Family({})

@@ -1,0 +1,107 @@
+"""What the customer wants to do with a model. The page, the command and the API all build one `Job`."""
+
+from dataclasses import dataclass, replace
+
+from inventory.errors import Refused
+from planner.sizing.model import Model
+from planner.sizing.numbers import excerpt
+from planner.sizing.precision import BF16, NF4, PRECISIONS, Precision
+
+SERVING_CONTEXT = 8192
+TRAINING_CONTEXT = 4096
+
+CHOICES = {
+    "job": {
+        "serve": "Serving",
+        "lora": "LoRA fine-tuning",
+        "qlora": "QLoRA fine-tuning",
+        "finetune": "Full fine-tuning",
+        "pretrain": "Training from scratch",
+    },
+    "precision": {name: precision.label for name, precision in PRECISIONS.items()},
+    "kv_precision": {"bf16": "16-bit", "fp8": "FP8"},
+    "states": {"mixed": "Mixed precision", "bf16": "BF16 throughout"},
+    "optimizer": {"adamw": "AdamW", "adamw_8bit": "8-bit AdamW", "sgd": "SGD with momentum"},
+    "sharding": {"zero3": "ZeRO-3 or FSDP", "zero2": "ZeRO-2", "zero1": "ZeRO-1", "none": "None"},
+    "checkpointing": {"full": "Full", "selective": "Selective", "none": "None"},
+    "lora_targets": {"attention": "Attention", "all": "All linear layers"},
+}
+SPELLINGS = {"fp16": "bf16", "awq": "int4", "gptq": "int4", "fsdp": "zero3", "ddp": "none"}
+MAXIMA = {
+    "context": 2**24,
+    "requests": 1_000_000,
+    "batch": 4096,
+    "tokens": 10**15,
+    "deadline_days": 1095,
+    "lora_rank": 1024,
+    "tensor_parallel": 8,
+}
+MIN_UTILIZATION = 0.1
+
+
+@dataclass(frozen=True)
+class Job:
+    job: str = "serve"
+    precision: str | None = None  # by default the checkpoint's own
+    context: int | None = None
+    requests: int = 1
+    utilization: float = 0.9
+    kv_precision: str = "bf16"
+    batch: int = 1
+    tokens: int | None = None
+    deadline_days: int | None = None
+    states: str = "mixed"
+    optimizer: str = "adamw"
+    sharding: str = "zero3"
+    checkpointing: str = "full"
+    tensor_parallel: int = 1
+    chunked_loss: bool = False
+    compiled: bool = False
+    accumulation: bool = False
+    lora_rank: int = 16
+    lora_targets: str = "attention"
+
+    def __post_init__(self) -> None:
+        for name, choices in CHOICES.items():
+            if (value := getattr(self, name)) is None:
+                continue
+            choice = SPELLINGS.get(value.lower(), value.lower())
+            if choice not in choices:
+                raise Refused(f"{excerpt(value)} is not one of {', '.join(choices)}.", field=name)
+            object.__setattr__(self, name, choice)
+        for name, most in MAXIMA.items():
+            if (value := getattr(self, name)) is not None and not 1 <= value <= most:
+                raise Refused(f"Give a number from 1 to {most:,}.", field=name)
+        if not MIN_UTILIZATION <= self.utilization <= 1:
+            raise Refused(f"Give a share from {MIN_UTILIZATION} to 1, such as 0.9.", field="utilization")
+        if self.trains and self.deadline_days and not self.tokens:
+            raise Refused("A deadline needs the number of tokens to train on.", field="tokens")
+
+    @property
+    def label(self) -> str:
+        return CHOICES["job"][self.job]
+
+    @property
+    def trains(self) -> bool:
+        return self.job != "serve"
+
+    @property
+    def trains_all_weights(self) -> bool:
+        return self.job in ("finetune", "pretrain")
+
+    def weights(self, model: Model) -> Precision:
+        """The format in which this job holds the model's weights."""
+        if self.trains_all_weights:
+            return BF16
+        if self.job == "qlora" and self.precision not in ("int8", "fp8"):
+            return NF4
+        if self.precision in (None, model.precision.name):
+            return model.precision
+        chosen = PRECISIONS[self.precision or ""]
+        return chosen if model.has_experts else replace(chosen, kept=(), padding=1)
+
+    def context_for(self, model: Model) -> int:
+        """The context asked for, or a usual one that the model can take."""
+        usual = TRAINING_CONTEXT if self.trains else SERVING_CONTEXT
+        longest = model.architecture.max_context if model.architecture else 0
+        return self.context or min(usual, longest or usual)

@@ -1,0 +1,164 @@
+"""How families put parts together into layer number `index`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from planner.sizing import parts
+from planner.sizing.config import Config, refuse
+from planner.sizing.model import Layer, Part
+from planner.sizing.numbers import excerpt
+from planner.sizing.parts import Style
+
+Rule = Callable[[Config, int], bool]
+
+
+def never(config: Config, index: int) -> bool:
+    return False
+
+
+def always(config: Config, index: int) -> bool:
+    return True
+
+
+def all_but_every(period: int, key: str = "sliding_window_pattern") -> Rule:
+    return lambda config, index: (index + 1) % config.size(key, period) != 0
+
+
+def qwen_windows(config: Config, index: int) -> bool:
+    return config.flag("use_sliding_window") and index >= config.size("max_window_layers", 0)
+
+
+def after_dense_layers(config: Config, index: int) -> bool:
+    """Experts wherever the config has some, but for the layers that it keeps dense."""
+    if kind := config.entry("mlp_layer_types", index):
+        return kind == "sparse"
+    if chosen := config.items("moe_layers"):
+        return index in chosen
+    step = config.size("decoder_sparse_step", 0) or config.size("interleave_moe_layer_step", 1)
+    return (
+        config.size("num_experts", 0) > 1
+        and index >= config.size("first_k_dense_replace", 0)
+        and index not in config.items("mlp_only_layers")
+        and (index + 1) % step == 0
+    )
+
+
+def standard(family: "Family", config: Config, index: int) -> Layer:
+    """A mixer, then an MLP or experts."""
+    style = family.style
+    feed = parts.experts(config, style) if family.sparse(config, index) else (parts.mlp(config, style),)
+    return (*_mixer(family, config, index), *feed, parts.norms(config, style.norms))
+
+
+@dataclass(frozen=True)
+class Family:
+    defaults: dict[str, Any]
+    style: Style = field(default_factory=Style)
+    windowed: Rule = never
+    linear: Rule = never
+    sparse: Rule = after_dense_layers
+    layer: Callable[["Family", Config, int], Layer] = standard
+
+
+def _mixer(family: Family, config: Config, index: int) -> Layer:
+    kind = config.entry("layer_types", index)
+    if family.linear is not never and (kind == "linear_attention" if kind else family.linear(config, index)):
+        return (parts.delta_net(config),)
+    if not config.size("kv_lora_rank", 0):
+        return (parts.attention(config, family.style, window=_window(family, config, index)),)
+    if config.size("index_n_heads", 0) and config.entry("indexer_types", index) != "shared":
+        return parts.latent_attention(config), parts.indexer(config)
+    return (parts.latent_attention(config),)
+
+
+def _window(family: Family, config: Config, index: int) -> int:
+    kind = config.entry("layer_types", index)
+    windowed = kind in ("sliding_attention", "chunked_attention") if kind else family.windowed(config, index)
+    return (config.size("attention_chunk_size", 0) or config.size("sliding_window", 0)) if windowed else 0
+
+
+def falcon(family: Family, config: Config, index: int) -> Layer:
+    grouped = config.flag("new_decoder_architecture")
+    kv_heads = 1 if config.flag("multi_query") and not grouped else 0
+    norms = config.size("num_ln_in_parallel_attn", 2 if grouped or not config.flag("parallel_attn") else 1)
+    mixer = parts.attention(config, family.style, kv_heads=kv_heads)
+    return mixer, parts.mlp(config, family.style), parts.norms(config, 2 * norms)
+
+
+def gemma4(family: Family, config: Config, index: int) -> Layer:
+    """Global layers have wider heads, the last layers may borrow a cache, and experts stand beside the MLP."""
+    style, hidden, layers = family.style, config.size("hidden_size"), config.size("num_hidden_layers")
+    window = _window(family, config, index) if index < layers - 1 else 0
+    borrows = index >= layers - config.size("num_kv_shared_layers", 0)
+    keys_are_values = not window and config.flag("attention_k_eq_v")
+    mixer = parts.attention(
+        config,
+        style,
+        window=window,
+        head_dim=0 if window else config.size("global_head_dim", 0),
+        kv_heads=config.size("num_global_key_value_heads", 0) if keys_are_values else 0,
+        kv_projections=0 if borrows else 2 - keys_are_values,
+    )
+    width = config.size("intermediate_size") * (2 if borrows and config.flag("use_double_wide_mlp") else 1)
+    layer: Layer = (mixer, parts.mlp(config, style, width=width), parts.norms(config, style.norms))
+    if config.flag("enable_moe_block"):
+        layer += (
+            *parts.experts(config, style),
+            Part("norms", vectors=4 * hidden + config.size("num_experts")),
+        )
+    if own_input := config.size("hidden_size_per_layer_input", 0):
+        table = own_input * config.size("vocab_size_per_layer_input")
+        layer += (Part("norms", vectors=table + 3 * hidden * own_input + hidden),)
+    return layer
+
+
+def mllama(family: Family, config: Config, index: int) -> Layer:
+    """Layers that attend to the image keep no cache for the text."""
+    mixer, *rest = standard(family, config, index)
+    if index in config.items("cross_attention_layers"):
+        mixer = mixer._replace(kv_width=0, score_width=0)
+    return (mixer, *rest)
+
+
+NEMOTRON_KINDS = {"M": "mamba", "*": "attention", "-": "mlp", "E": "moe"}
+
+
+def nemotron_h(family: Family, config: Config, index: int) -> Layer:
+    """Each layer is a single part."""
+    letter = config.text("hybrid_override_pattern")[index : index + 1]
+    kind = config.entry("layer_types", index) or NEMOTRON_KINDS.get(letter, letter)
+    norm = parts.norms(config, 1)
+    match kind:
+        case "mamba" | "linear_attention":
+            keys = ("mamba_num_heads", "mamba_head_dim", "n_groups", "ssm_state_size", "conv_kernel")
+            heads, head_dim, groups, state, kernel = map(config.size, keys)
+            return parts.mamba(
+                config, heads=heads, head_dim=head_dim, groups=groups, state=state, kernel=kernel
+            ), norm
+        case "attention" | "full_attention":
+            return parts.attention(config, family.style)._replace(rotary_width=0), norm
+        case "mlp":
+            return parts.mlp(config, family.style), norm
+        case "moe":
+            return *parts.experts(config, family.style), norm
+    raise refuse(f"The config gives layer {index} the unknown kind {excerpt(kind)}.")
+
+
+def granite_hybrid(family: Family, config: Config, index: int) -> Layer:
+    mixer, *rest = standard(family, config, index)
+    if config.entry("layer_types", index) in ("attention", "full_attention"):
+        return (mixer, *rest)
+    keys = ("mamba_n_heads", "mamba_n_groups", "mamba_d_state", "mamba_d_conv")
+    heads, groups, state, kernel = map(config.size, keys)
+    head_dim = config.size("mamba_expand") * config.size("hidden_size") // heads
+    return parts.mamba(
+        config, heads=heads, head_dim=head_dim, groups=groups, state=state, kernel=kernel
+    ), *rest
+
+
+def mamba2(family: Family, config: Config, index: int) -> Layer:
+    keys = ("num_attention_heads", "head_dim", "n_groups", "state_size", "conv_kernel")
+    heads, head_dim, groups, state, kernel = map(config.size, keys)
+    mixer = parts.mamba(config, heads=heads, head_dim=head_dim, groups=groups, state=state, kernel=kernel)
+    return mixer, parts.norms(config, 1)

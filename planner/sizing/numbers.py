@@ -1,0 +1,103 @@
+"""Quantities as people type them (`70B`, `1,5 b`, `7e10`), and as people read them."""
+
+import re
+import unicodedata
+from decimal import Decimal
+
+from inventory.errors import Refused
+
+MIB = 2**20
+GIB = 2**30
+GB = 10**9
+
+POWERS = {
+    "": 0,
+    **dict.fromkeys(("k", "thousand"), 3),
+    **dict.fromkeys(("m", "million"), 6),
+    **dict.fromkeys(("b", "bn", "g", "billion"), 9),
+    **dict.fromkeys(("t", "tn", "trillion"), 12),
+}
+QUANTITY = re.compile(
+    r"(?P<digits>[+-]?[0-9.,][0-9.,_' ]{0,40}?)(?:e(?P<exponent>[+-]?[0-9]{1,4}))?"
+    rf" ?(?P<unit>{'|'.join(POWERS)})(?: ?(?:params|parameters|tokens))?"
+)
+GROUPED = re.compile(r"[1-9][0-9]{0,2}([.,_' ])[0-9]{3}(?:\1[0-9]{3})*")
+DECIMAL = re.compile(r"[0-9]+[.,]?[0-9]*|[.,][0-9]+")
+
+
+def looks_like_quantity(text: str) -> bool:
+    return _match(text) is not None
+
+
+def read_quantity(text: str, *, field: str, most: int) -> int:
+    """A whole number from 1 to `most`."""
+    match = _match(text)
+    if match is None:
+        raise Refused(f"{excerpt(text)} is not a number. Write it like 70B, 1.5T or 7e10.", field=field)
+    power = POWERS[match["unit"]] + int(match["exponent"] or 0)
+    number = _read_digits(match["digits"].strip(), scaled=power != 0, field=field).scaleb(power)
+    if not 1 <= number <= most:
+        raise Refused(f"Give a number from 1 to {short(most)}.", field=field)
+    if number != int(number):
+        raise Refused(f"{excerpt(text)} is not a whole number. Is a unit such as B missing?", field=field)
+    return int(number)
+
+
+def _match(text: str) -> re.Match[str] | None:
+    return QUANTITY.fullmatch(" ".join(unicodedata.normalize("NFKC", text[:100]).lower().split()))
+
+
+def _read_digits(digits: str, *, scaled: bool, field: str) -> Decimal:
+    if digits.startswith("-"):
+        raise Refused("Give a number above zero.", field=field)
+    digits = digits.removeprefix("+")
+    if GROUPED.fullmatch(digits):
+        if not scaled or len(re.findall("[.,]", digits)) != 1:
+            return Decimal(re.sub("[^0-9]", "", digits))
+        if "," in digits:
+            either = f"{digits.replace(',', '')} or {digits.replace(',', '.')}"
+            raise Refused(f"{digits} can mean {either}. Write one of those.", field=field)
+    if not DECIMAL.fullmatch(digits):
+        raise Refused(f"{excerpt(digits)} is not a number. Write it like 70B, 1.5T or 7e10.", field=field)
+    return Decimal(digits.replace(",", "."))
+
+
+def excerpt(value: object) -> str:
+    """A user's value, safe and short enough to quote in a message."""
+    text = "".join(letter if letter.isprintable() else "?" for letter in str(value)[:61])
+    return f"“{text[:60]}…”" if len(text) > 60 else f"“{text}”"
+
+
+def short(number: float) -> str:
+    """70,553,706,496 as `70.6B`."""
+    for unit, size in (("T", 10**12), ("B", 10**9), ("M", 10**6)):
+        if number >= size:
+            return f"{rounded(number / size)}{unit}"
+    return f"{number:,.0f}"
+
+
+def rounded(number: float) -> str:
+    """One decimal at most, or two significant digits of what is less than one."""
+    if 0 < abs(number) < 1:
+        return format(Decimal(f"{number:.2g}"), "f")
+    return f"{number:,.1f}".removesuffix(".0")
+
+
+def gb(size_bytes: float) -> str:
+    return f"{rounded(size_bytes / GB)} GB"
+
+
+def gib(size_bytes: float) -> str:
+    return f"{rounded(size_bytes / GIB)} GiB"
+
+
+def disk(size_bytes: float) -> str:
+    return f"{rounded(size_bytes / 10**12)} TB" if size_bytes >= 10**12 else gb(size_bytes)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def ceil_div(total: int, size: int) -> int:
+    return -(-total // size)

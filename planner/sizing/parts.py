@@ -1,0 +1,182 @@
+"""The kinds of part that layers are made of, each counted from a config."""
+
+from dataclasses import dataclass
+
+from planner.sizing.config import Config, refuse
+from planner.sizing.model import Part
+
+Switch = bool | str  # fixed by the family, or the config key that decides
+
+
+@dataclass(frozen=True)
+class Style:
+    """The small ways in which families build the same part differently."""
+
+    qkv_bias: Switch = "attention_bias"
+    out_bias: Switch = "attention_bias"
+    mlp_bias: Switch = "mlp_bias"
+    gated: bool = True  # three matrices in the MLP, not two
+    head_norms: Switch = False  # on queries and keys, one head wide
+    wide_norms: Switch = False  # on queries and keys, all heads wide
+    output_gate: bool = False
+    sinks: bool = False
+    multi_query: Switch = False
+    norms: int = 2  # vectors as wide as the model in each layer; a norm with a bias has two
+    final_norms: int = 1
+    router_bias: bool = False
+    shared_gate: bool = False
+    shared_size: str = ""  # the key that gives the shared expert's whole width
+    dense_size: str = "intermediate_size"
+    head_bias: Switch = False
+    learned_positions: bool = False
+
+
+def attention(
+    config: Config,
+    style: Style,
+    *,
+    window: int = 0,
+    head_dim: int = 0,
+    kv_heads: int = 0,
+    kv_projections: int = 2,
+) -> Part:
+    """Multi-head, grouped-query or multi-query attention. With no KV projections it borrows a cache."""
+    hidden, heads = config.size("hidden_size"), config.size("num_attention_heads")
+    head_dim = head_dim or config.size("head_dim", hidden // heads)
+    kv_heads = kv_heads or (
+        1 if config.flag(style.multi_query) else config.size("num_key_value_heads", heads)
+    )
+    if not head_dim or heads % kv_heads:
+        raise refuse(
+            f"The config's heads do not add up: {heads:,} attention heads and {kv_heads:,} KV heads "
+            f"in a hidden size of {hidden:,}."
+        )
+    query, keys = heads * head_dim, kv_heads * head_dim
+    outputs = query * (1 + style.output_gate) + kv_projections * keys
+    return Part(
+        "attention",
+        matrices=hidden * (outputs + query),
+        vectors=outputs * config.flag(style.qkv_bias)
+        + hidden * config.flag(style.out_bias)
+        + head_dim * (2 if kv_projections else 1) * config.flag(style.head_norms)
+        + (query + keys) * config.flag(style.wide_norms)
+        + heads * style.sinks,
+        kv_matrices=hidden * kv_projections * keys,
+        heads=heads,
+        kv_heads=kv_heads,
+        kv_width=2 * head_dim if kv_projections else 0,
+        window=window,
+        rotary_width=0 if style.learned_positions else head_dim,
+        score_width=2 * query,
+        saved_width=outputs + query,
+        adapter_width=(2 + kv_projections) * hidden + outputs + query,
+    )
+
+
+def latent_attention(config: Config) -> Part:
+    """DeepSeek's MLA. All heads share one cached latent, so it counts as one KV head."""
+    hidden, heads = config.size("hidden_size"), config.size("num_attention_heads")
+    rotary, plain = config.size("qk_rope_head_dim", 0), config.size("qk_nope_head_dim")
+    query_rank, kv_rank = config.size("q_lora_rank", 0), config.size("kv_lora_rank")
+    query, values = heads * (plain + rotary), heads * config.size("v_head_dim")
+    down = query_rank + kv_rank + rotary
+    up = heads * plain + values
+    return Part(
+        "attention",
+        matrices=hidden * down + (query_rank or hidden) * query + kv_rank * up + values * hidden,
+        vectors=query_rank + kv_rank + (down + hidden) * config.flag("attention_bias"),
+        unsplit=hidden * down,
+        heads=heads,
+        kv_heads=1,
+        kv_width=kv_rank + rotary,
+        rotary_width=rotary,
+        score_width=query + values,
+        saved_width=down + 2 * query + 2 * values,
+        adapter_width=3 * hidden + down + query_rank + query + kv_rank + up + values,
+    )
+
+
+def indexer(config: Config) -> Part:
+    """What picks the tokens to attend to in DeepSeek's sparse attention."""
+    heads, width = config.size("index_n_heads"), config.size("index_head_dim")
+    matrices = config.size("q_lora_rank") * heads * width + config.size("hidden_size") * (width + heads)
+    return Part("attention", matrices=matrices, vectors=2 * width, unsplit=matrices)
+
+
+def mamba(config: Config, *, heads: int, head_dim: int, groups: int, state: int, kernel: int) -> Part:
+    """A Mamba-2 state-space mixer."""
+    hidden, inner = config.size("hidden_size"), heads * head_dim
+    convolved = inner + 2 * groups * state
+    projected = inner + convolved + heads
+    return Part(
+        "attention",
+        matrices=hidden * (projected + inner),
+        vectors=convolved * (kernel + 1) + 3 * heads + inner,
+        heads=heads,
+        state_bytes=4 * inner * state + 2 * convolved * (kernel - 1),
+        saved_width=projected + convolved + 2 * inner,
+        adapter_width=2 * hidden + projected + inner,
+    )
+
+
+def delta_net(config: Config) -> Part:
+    """Qwen's gated linear attention."""
+    hidden, heads = config.size("hidden_size"), config.size("linear_num_value_heads")
+    key_dim, value_dim = config.size("linear_key_head_dim"), config.size("linear_value_head_dim")
+    kernel, values = config.size("linear_conv_kernel_dim"), heads * value_dim
+    convolved = 2 * config.size("linear_num_key_heads") * key_dim + values
+    projected = convolved + values + 2 * heads
+    return Part(
+        "attention",
+        matrices=hidden * (projected + values),
+        vectors=convolved * kernel + 2 * heads + value_dim,
+        heads=heads,
+        state_bytes=4 * values * key_dim + 2 * convolved * (kernel - 1),
+        saved_width=projected + convolved + 2 * values,
+        adapter_width=2 * hidden + projected + values,
+    )
+
+
+def mlp(config: Config, style: Style, *, width: int = 0, hidden: int = 0) -> Part:
+    hidden = hidden or config.size("hidden_size")
+    width = width or config.size(style.dense_size, 4 * hidden)
+    inputs = 1 + style.gated
+    return Part(
+        "mlp",
+        matrices=(inputs + 1) * hidden * width,
+        vectors=(inputs * width + hidden) * config.flag(style.mlp_bias),
+        saved_width=2 * inputs * width,
+        adapter_width=(inputs + 1) * (hidden + width),
+    )
+
+
+def experts(config: Config, style: Style) -> tuple[Part, ...]:
+    """Routed experts with their router, and the shared experts that every token passes through."""
+    hidden, count = config.size("hidden_size"), config.size("num_experts")
+    chosen = config.size("num_experts_per_tok", most=count)
+    width = config.size("moe_intermediate_size", 0) or config.size("intermediate_size")
+    latent = config.size("moe_latent_size", 0)
+    expert = mlp(config, style, width=width, hidden=latent)
+    routed = Part(
+        "experts",
+        matrices=count * expert.matrices,
+        vectors=count * (expert.vectors + hidden + style.router_bias) + 2 * hidden * latent,
+        idle=(count - chosen) * expert.parameters,
+        experts=count,
+        saved_width=chosen * (expert.saved_width + 2 * hidden),
+        adapter_width=count * expert.adapter_width,
+    )
+    if style.shared_size:
+        shared_width = config.size(style.shared_size, 0)
+    else:
+        shared_width = width * config.size("n_shared_experts", 0)
+    if not shared_width:
+        return (routed,)
+    shared = mlp(config, style, width=shared_width)
+    return routed, shared._replace(role="shared_experts", vectors=shared.vectors + hidden * style.shared_gate)
+
+
+def norms(config: Config, count: int) -> Part:
+    hidden = config.size("hidden_size")
+    # A norm keeps its input in 32 bits, and the normalised and the scaled result in 16.
+    return Part("norms", vectors=count * hidden, saved_width=4 * min(count, 2) * hidden)

@@ -1,0 +1,102 @@
+"""How weights are stored: the formats on offer, and the one that a checkpoint declares."""
+
+import re
+from dataclasses import dataclass, replace
+
+from planner.sizing.config import Config
+from planner.sizing.numbers import excerpt
+
+
+@dataclass(frozen=True)
+class Precision:
+    name: str
+    label: str
+    bits: int
+    scale_bits: float = 0  # what scales and zero points add to each weight
+    kept: tuple[tuple[str, float], ...] = ()  # the share of each role's matrices that stays in 16 bits
+    padding: float = 1  # by which the serving kernels enlarge the matrices
+
+    @property
+    def plain_bytes(self) -> int:
+        """For embeddings, the head, norms and towers, which are not quantised."""
+        return max(2, self.bits // 8)
+
+    def matrix_bytes(self, role: str, *, loaded: bool = False) -> float:
+        kept = dict(self.kept).get(role, 0)
+        quantised = (self.bits + self.scale_bits) / 8 * (self.padding if loaded else 1)
+        return kept * self.plain_bytes + (1 - kept) * quantised
+
+
+ONLY_EXPERTS = (("attention", 1), ("mlp", 1), ("shared_experts", 1))
+BF16 = Precision("bf16", "BF16", 16)
+FP32 = Precision("fp32", "FP32", 32)
+FP8 = Precision("fp8", "FP8", 8, 32 / 128**2)  # a 32-bit scale for each block of 128 × 128
+INT8 = Precision("int8", "INT8", 8, 16 / 4096)  # a 16-bit scale for each row
+INT4 = Precision("int4", "4-bit", 4, (16 + 4) / 128)  # AWQ and GPTQ: a scale and a zero for each 128
+NF4 = Precision("int4", "4-bit NF4", 4, 0.127)  # QLoRA's doubly quantised scales
+NVFP4 = Precision("int4", "NVFP4", 4, 8 / 16)
+# An 8-bit scale for each 32 weights. The kernels pad the experts of gpt-oss from 2,880 to 3,072.
+MXFP4 = Precision("mxfp4", "MXFP4", 4, 8 / 32, ONLY_EXPERTS, 3072 / 2880)
+PRECISIONS = {precision.name: precision for precision in (BF16, FP8, INT8, INT4, MXFP4, FP32)}
+
+EXCLUSION_KEYS = ("modules_to_not_convert", "ignore", "ignored_layers", "llm_int8_skip_modules")
+ROLE_PATTERNS = {
+    "attention": re.compile(r"(self_attn|attention)(?!.*(norm|indexer))"),
+    "shared_experts": re.compile(r"shared_expert(?!_gate)"),
+    "mlp": re.compile(r"(mlp|feed_forward)\W{1,4}(\(?(gate_proj|up_proj|down_proj|gate_up|gate\|up))"),
+}
+
+
+def declared_precision(config: Config, *, layers: int) -> tuple[Precision, list[str]]:
+    """The checkpoint's format, with a note if it is unknown. Engines load FP32 and FP16 as 16 bits."""
+    section = config.section("quantization_config")
+    if section is None:
+        return BF16, []
+    method = (section.text("quant_algo") or section.text("quant_method")).lower()
+    precision = _format(section, method)
+    if precision is None:
+        return BF16, [f"The quantisation {excerpt(method)} is unknown, so weights count as 16-bit."]
+    return replace(precision, kept=precision.kept or _kept(section, layers)), []
+
+
+def _format(section: Config, method: str) -> Precision | None:
+    if section.flag("load_in_4bit"):
+        return NF4 if section.flag("bnb_4bit_use_double_quant") else replace(NF4, scale_bits=32 / 64)
+    if section.flag("load_in_8bit"):
+        return INT8
+    for word, precision in (("mxfp4", MXFP4), ("fp4", NVFP4), ("fp8", FP8)):
+        if word in method:
+            return precision
+    groups = section.section("config_groups")
+    group = groups.section(next(iter(groups.values), "")) if groups else None
+    weights = (group.section("weights") if group else None) or section
+    bits = weights.size("num_bits", 0, most=32) or weights.size("bits", 0, most=32)
+    floating = weights.text("type") == "float"
+    if bits == 8:
+        return FP8 if floating else INT8
+    if not 0 < bits < 8:
+        return None
+    if floating:
+        return NVFP4
+    group_size = 0 if weights.get("group_size") == -1 else weights.size("group_size", 128)
+    zero_bits = 0 if weights.flag("symmetric") else bits
+    return Precision("int4", f"{bits}-bit", bits, (16 + zero_bits) / group_size if group_size else 0)
+
+
+def _kept(section: Config, layers: int) -> tuple[tuple[str, float], ...]:
+    """The share of layers in which the checkpoint lists each role as not quantised."""
+    names = [name[:200] for key in EXCLUSION_KEYS for name in section.items(key) if isinstance(name, str)]
+    found: dict[tuple[str, str], str] = {}
+    for name in names:
+        role = next((role for role, pattern in ROLE_PATTERNS.items() if pattern.search(name)), None)
+        if role and not re.search("vis(ion|ual)|audio|mtp", name):
+            index = re.search(r"\.([0-9]+)\.", name)
+            found.setdefault((role, index[1] if index else "every"), name)
+    # Checkpoints list thousands of modules; one name for each role and layer says the same.
+    for key in EXCLUSION_KEYS:
+        section.used.pop(key, None)
+    section.used["ignore"] = sorted(found.values())
+    return tuple(
+        (role, 1 if (role, "every") in found else min(1, sum(role == kept for kept, _ in found) / layers))
+        for role in ROLE_PATTERNS
+    )

@@ -1,0 +1,81 @@
+"""An answer as the JSON that the command and the API give."""
+
+from typing import Any
+
+from planner.sizing.answer import Answer
+from planner.sizing.counts import route
+from planner.sizing.figures import summary
+from planner.sizing.numbers import GB
+from planner.sizing.options import Option
+from planner.sizing.serving import Serving
+from planner.sizing.training import storage
+from planner.sizing.weights import weights_bytes
+
+
+def report(answer: Answer) -> dict[str, Any]:
+    model, job, best = answer.question.model, answer.question.job, answer.recommendation
+    disk, tier = storage(model, job), answer.tier
+    return {
+        "model": model.name,
+        "job": job.job,
+        "summary": summary(answer),
+        "parameters": model.parameters,
+        "text_parameters": model.text_parameters,
+        "active_parameters": model.active_parameters,
+        "exact": model.exact,
+        "precision": job.weights(model).name,
+        "context": job.context_for(model),
+        "first_cut_gb": round(answer.sizing.first_cut_bytes / GB, 3),
+        "weights_bytes": weights_bytes(model, job.weights(model)),
+        "kv_bytes_per_token": model.architecture.kv_bytes_per_token if model.architecture else None,
+        "checkpoint_bytes": disk and disk.checkpoint_bytes,
+        "storage_bytes": disk and disk.storage_bytes,
+        "options": [_option(option) for option in shown_options(answer)],
+        "versus": answer.versus and _option(answer.versus),
+        "recommendation": best
+        and {"gpu": best.option.name, "count": best.option.count, "reason": best.reason},
+        "tier": tier and tier._asdict(),
+        "notes": [*model.notes, *answer.cautions],
+    }
+
+
+def shown_options(answer: Answer) -> list[Option]:
+    return [answer.focus] if answer.question.set_up.gpu else answer.options
+
+
+def _option(option: Option) -> dict[str, Any]:
+    gpu, cut = option.offer.gpu, option.first_cut
+    return {
+        "gpu": gpu.name,
+        "first_cut": {"count": cut.count, "memory_gb": cut.memory_gb, "route": route(gpu, cut.count)},
+        "warning": cut.warning or None,
+        "detailed": _detailed(option),
+        "count": option.count,
+        "available": option.offer.has(option.count),
+        "days": option.days,
+        "deadline_count": option.deadline_count,
+        "months_to_reserve": option.months_to_reserve,
+        "costs": [
+            {
+                "market": cost.market,
+                "price_per_gpu_hour": str(cost.price.amount),
+                "currency": cost.price.currency,
+                "total": (str(cost.low.amount), str(cost.high.amount)),
+            }
+            for cost in option.costs
+        ],
+        "break_even_utilization": option.offer.break_even,
+    }
+
+
+def _detailed(option: Option) -> dict[str, Any] | None:
+    if option.detailed is None:
+        return None
+    figures = {**vars(option.detailed), "route": route(option.offer.gpu, option.count)}
+    if isinstance(option.detailed, Serving):
+        speeds = {
+            "tokens_per_second": option.tokens_per_second,
+            "full_tokens_per_second": option.full_tokens_per_second,
+        }
+        return figures | speeds
+    return figures | {"days": option.days}

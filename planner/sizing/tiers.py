@@ -1,0 +1,63 @@
+"""The four stages of training a model of 100B parameters or more."""
+
+from typing import NamedTuple
+
+from planner.sizing.job import Job
+from planner.sizing.model import Model
+from planner.sizing.readiness import Readiness
+
+VERY_LARGE = 100 * 10**9
+EXPERIMENT_GPUS = 8
+TRIAL_GPUS = 16
+
+
+class Tier(NamedTuple):
+    name: str
+    gpus: str
+    approach: str
+    storage: str
+    failure: str
+
+
+EXPERIMENT = Tier(
+    "An architecture experiment",
+    "1 to 8",
+    "Rent by the hour.",
+    "Local NVMe for the weights and a few checkpoints.",
+    "It runs with toy settings, and those prove nothing about what the real job will cost.",
+)
+TRIAL = Tier(
+    "A PEFT or continued-pretraining trial",
+    "8 to 16",
+    "Rent first.",
+    "Fast local disks, and shared storage that every machine can load the weights from.",
+    "It goes well and is taken as proof, though it says little about full training or about recovery.",
+)
+SERIOUS = Tier(
+    "A serious run",
+    "16 to 64 and more",
+    "Rent, reserve, or reserve a base and rent the peaks.",
+    "A parallel file system that writes a whole checkpoint in minutes.",
+    "Failed machines, restarts and waiting for the scheduler eat the speed that a benchmark showed.",
+)
+OWNERSHIP = Tier(
+    "A candidate for ownership",
+    "As many as a pilot has kept busy",
+    "Buy only after a rented pilot at the real scale.",
+    "A parallel file system of your own, with an archive for old checkpoints and data.",
+    "The hardware is bought for a workload that then changes, or that nobody is there to run.",
+)
+
+
+def tier(model: Model, job: Job, count: int, readiness: Readiness) -> Tier | None:
+    if not job.trains or model.parameters < VERY_LARGE:
+        return None
+    if readiness.is_experiment:
+        return EXPERIMENT
+    if readiness.is_ready and readiness.leans_to_buying:
+        return OWNERSHIP
+    if not job.trains_all_weights and count <= TRIAL_GPUS:
+        return TRIAL
+    if count <= EXPERIMENT_GPUS:
+        return EXPERIMENT
+    return TRIAL if count < TRIAL_GPUS else SERIOUS

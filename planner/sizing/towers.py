@@ -1,0 +1,130 @@
+"""Multimodal models: the text family inside each, and the parameters of its towers and projector."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from planner.sizing.config import MAX_LAYERS, Config
+
+
+def _tower(config: Config, hidden: int, layers: int, width: int, patch: int, **others: Any) -> Config:
+    keys = ("hidden_size", "num_hidden_layers", "intermediate_size", "patch_size")
+    defaults = dict(zip(keys, (hidden, layers, width, patch), strict=True), num_channels=3, **others)
+    return (config.section("vision_config") or Config({})).with_defaults(defaults)
+
+
+def _block(hidden: int, width: int, *, gated: bool = False) -> int:
+    """One encoder layer, with its biases and norms."""
+    return 4 * hidden**2 + (2 + gated) * hidden * width + (1 + gated) * width + 9 * hidden
+
+
+def _encoder(tower: Config, *, gated: bool = False, hidden: int = 0, width: int = 0) -> int:
+    """The layers and the patch embedding of a vision transformer."""
+    hidden = hidden or tower.size("hidden_size")
+    block = _block(hidden, width or tower.size("intermediate_size"), gated=gated)
+    patch = tower.size("num_channels") * tower.size("patch_size") ** 2 * tower.size("temporal_patch_size", 1)
+    return tower.size("num_hidden_layers", most=MAX_LAYERS) * block + patch * hidden
+
+
+def _positions(tower: Config) -> int:
+    return (tower.size("image_size", 0) // tower.size("patch_size")) ** 2 * tower.size("hidden_size")
+
+
+def _merger(tower: Config, hidden: int, text_hidden: int) -> int:
+    merged = hidden * tower.size("spatial_merge_size", 2) ** 2
+    return (merged + 1) * (merged + text_hidden)
+
+
+def qwen2_vl(config: Config, text_hidden: int) -> int:
+    tower = _tower(config, 3584, 32, 0, 14, temporal_patch_size=2)
+    hidden = tower.size("embed_dim", 1280)
+    width = hidden * tower.size("mlp_ratio", 4)
+    return _encoder(tower, hidden=hidden, width=width) + _merger(tower, hidden, text_hidden)
+
+
+def qwen2_5_vl(config: Config, text_hidden: int) -> int:
+    tower = _tower(config, 3584, 32, 3420, 14, temporal_patch_size=2)
+    return _encoder(tower, gated=True) + _merger(tower, tower.size("hidden_size"), text_hidden)
+
+
+def qwen3_vl(config: Config, text_hidden: int, *, deep_stack: bool = True) -> int:
+    tower = _tower(config, 1152, 27, 4304, 16, temporal_patch_size=2, deepstack_visual_indexes=[8, 16, 24])
+    hidden = tower.size("hidden_size")
+    mergers = 1 + (len(tower.items("deepstack_visual_indexes")) if deep_stack else 0)
+    positions = tower.size("num_position_embeddings", 2304) * hidden
+    return _encoder(tower) + positions + mergers * _merger(tower, hidden, text_hidden)
+
+
+def qwen3_5(config: Config, text_hidden: int) -> int:
+    return qwen3_vl(config, text_hidden, deep_stack=False)
+
+
+def siglip(config: Config, text_hidden: int) -> int:
+    tower = _tower(config, 768, 12, 3072, 16, image_size=224, vision_use_head=True)
+    hidden = tower.size("hidden_size")
+    pooling = _block(hidden, tower.size("intermediate_size")) * tower.flag("vision_use_head")
+    return _encoder(tower) + _positions(tower) + pooling + hidden * text_hidden
+
+
+def gemma4(config: Config, text_hidden: int) -> int:
+    tower = _tower(config, 768, 16, 3072, 16)
+    positions = 2 * tower.size("position_embedding_size", 10240)
+    total = _encoder(tower, gated=True) + (positions + text_hidden) * tower.size("hidden_size")
+    if audio := config.section("audio_config"):
+        hidden, output = audio.size("hidden_size", 1024), audio.size("output_proj_dims", 1536)
+        # A conformer layer holds 24 squares: two MLPs of 8, attention of 5 and a convolution of 3.
+        total += (24 * audio.size("num_hidden_layers", 12) + 1) * hidden**2 + output * (hidden + text_hidden)
+    return total
+
+
+def llama4(config: Config, text_hidden: int) -> int:
+    tower = _tower(config, 768, 34, 5632, 14, image_size=448)
+    adapter = tower.size("intermediate_size") * tower.size("projector_input_dim", 4096)
+    adapter += tower.size("projector_output_dim", 4096) ** 2
+    return _encoder(tower) + _positions(tower) + adapter + tower.size("vision_output_dim", 7680) * text_hidden
+
+
+def mllama(config: Config, text_hidden: int) -> int:
+    tower = _tower(config, 1280, 32, 5120, 14, image_size=448)
+    block = _block(tower.size("hidden_size"), tower.size("intermediate_size"))
+    tilings = (len(tower.items("supported_aspect_ratios")) or 8) + 1
+    positions = _positions(tower) * (1 + tilings * tower.size("max_num_tiles", 4))
+    projector = tower.size("vision_output_dim", 7680) * text_hidden
+    return _encoder(tower) + tower.size("num_global_layers", 8) * block + positions + projector
+
+
+def mistral3(config: Config, text_hidden: int) -> int:
+    tower = _tower(config, 1024, 24, 4096, 14)
+    hidden = tower.size("hidden_size")
+    merger = (hidden * config.size("spatial_merge_size", 2)) ** 2
+    return _encoder(tower, gated=True) + merger + (hidden + text_hidden) * text_hidden
+
+
+def llava(config: Config, text_hidden: int) -> int:
+    """CLIP, SigLIP or Pixtral, under a two-layer projector. It also stands for unknown towers."""
+    tower = _tower(config, 1024, 24, 4096, 14, image_size=336)
+    pixtral = tower.text("model_type") == "pixtral"
+    projector = (tower.size("hidden_size") + text_hidden) * text_hidden
+    return _encoder(tower, gated=pixtral) + (0 if pixtral else _positions(tower)) + projector
+
+
+class Multimodal(NamedTuple):
+    text_family: str
+    towers: Callable[[Config, int], int]
+
+
+MULTIMODAL = {
+    "gemma3": Multimodal("gemma3_text", siglip),
+    "gemma4": Multimodal("gemma4_text", gemma4),
+    "llama4": Multimodal("llama4_text", llama4),
+    "llava": Multimodal("llama", llava),
+    "llava_next": Multimodal("llama", llava),
+    "mistral3": Multimodal("mistral", mistral3),
+    "mllama": Multimodal("mllama_text_model", mllama),
+    "paligemma": Multimodal("gemma", siglip),
+    "qwen2_vl": Multimodal("qwen2_vl_text", qwen2_vl),
+    "qwen2_5_vl": Multimodal("qwen2_5_vl_text", qwen2_5_vl),
+    "qwen3_vl": Multimodal("qwen3_vl_text", qwen3_vl),
+    "qwen3_vl_moe": Multimodal("qwen3_vl_moe_text", qwen3_vl),
+    "qwen3_5": Multimodal("qwen3_5_text", qwen3_5),
+    "qwen3_5_moe": Multimodal("qwen3_5_moe_text", qwen3_5),
+}

@@ -1,0 +1,163 @@
+"""The peak memory of a training step, as PyTorch allocates it, and what the run writes to disk."""
+
+from dataclasses import dataclass
+
+from inventory.catalogue import GpuSpec
+from inventory.errors import Refused
+from planner.sizing.counts import capacity_bytes, fewest
+from planner.sizing.job import Job
+from planner.sizing.model import Architecture, Layer, Model
+from planner.sizing.numbers import GIB
+from planner.sizing.weights import weights_bytes
+
+LOGIT_BYTES = 2 + 4 + 4 + 4  # the logits, their 32-bit copy, the log-softmax and its gradient
+CHUNKED_LOGIT_BYTES = 2 + 12 / 8  # the 32-bit three, an eighth at a time
+FINAL_NORM_BYTES = 4 + 2 + 2  # as for any norm, but outside the checkpointed layers
+KEPT_SHARE = {"none": 1, "selective": 0.35, "full": 0}  # of each layer's activations
+COMPILED_SHARE = 0.75  # fused kernels keep fewer intermediate results
+GATHERED_LAYERS = 2  # the one at work and the one being fetched
+
+FRAGMENTATION = 0.1
+QLORA_MARGIN = 0.3  # PEFT's stock preparation for QLoRA turns the unquantised layers into 32 bits
+RUNTIME_BYTES = GIB
+CHECKPOINTS_KEPT = 4  # three whole ones and the one being written
+BYTES_PER_TOKEN = 4
+
+
+@dataclass(frozen=True)
+class Training:
+    """Bytes on one GPU. The four parts are those of the moment at which the peak is reached."""
+
+    count: int
+    capacity_bytes: int
+    weights_bytes_per_gpu: int
+    gradients_bytes_per_gpu: int
+    optimizer_bytes_per_gpu: int
+    activations_bytes_per_gpu: int
+    peak_bytes_per_gpu: int
+    margin_bytes_per_gpu: int
+    fits: bool
+
+
+class TrainingEstimator:
+    """One model and job on any GPUs. What does not depend on the count is worked out once."""
+
+    def __init__(self, model: Model, architecture: Architecture, job: Job) -> None:
+        if not architecture.splits(job.tensor_parallel):
+            message = f"{job.tensor_parallel} GPUs cannot share this model's attention heads evenly."
+            raise Refused(message, field="tensor_parallel")
+        self.architecture, self.job = architecture, job
+        self.trainable = trainable_parameters(model, job) or 0
+        self.weights = weights_bytes(model, job.weights(model)) + 2 * self.trainable * (
+            not job.trains_all_weights
+        )
+        self.optimizer = self.trainable * optimizer_bytes(job)
+        # Trainers that keep 32-bit states step with fused kernels; PyTorch's default makes a copy.
+        self.step_copy = 2 * self.trainable * (job.states == "bf16" and not job.compiled)
+
+        tokens = job.batch * job.context_for(model) / job.tensor_parallel
+        layers = {layer: self._saved_bytes(layer) for layer in architecture.distinct_layers}
+        inputs = 2 * architecture.hidden_size * len(architecture.layers) * (job.checkpointing != "none")
+        kept = inputs + KEPT_SHARE[job.checkpointing] * sum(layers[layer] for layer in architecture.layers)
+        logits = architecture.vocab_size * (CHUNKED_LOGIT_BYTES if job.chunked_loss else LOGIT_BYTES)
+        logits += FINAL_NORM_BYTES * architecture.hidden_size
+        # A layer's backward pass holds its activations and their gradients.
+        self.last_layer = tokens * 2 * max(layers.values())
+        self.activations = tokens * kept + max(tokens * logits, self.last_layer)
+
+        self.ends = 2 * (architecture.embeddings + architecture.head)
+        self.widest = max(
+            (sum(part.parameters for part in layer if not part.experts) for layer in layers), default=0
+        )
+        self.routed = max(architecture.parts, key=lambda part: part.experts)
+        self._peaks: dict[int, tuple[int, int, int, int, int]] = {}
+
+    def at(self, gpu: GpuSpec, count: int) -> Training:
+        weights, gradients, optimizer, activations, margin = self._peak(count)
+        peak = weights + gradients + optimizer + activations
+        fits = self._fits(gpu, count)
+        return Training(
+            count, capacity_bytes(gpu), weights, gradients, optimizer, activations, peak, margin, fits
+        )
+
+    def fewest(self, gpu: GpuSpec) -> int | None:
+        return fewest(gpu, lambda count: self._fits(gpu, count))
+
+    def _fits(self, gpu: GpuSpec, count: int) -> bool:
+        tensor = self.job.tensor_parallel
+        divides = count % tensor == 0 and gpu.per_machine % tensor == 0
+        return divides and sum(self._peak(count)) <= capacity_bytes(gpu)
+
+    def _peak(self, count: int) -> tuple[int, int, int, int, int]:
+        """Weights, gradients, optimizer and activations at the fullest moment of a step, then the margin."""
+        if count not in self._peaks:
+            job, tensor = self.job, self.job.tensor_parallel
+            stage = ("none", "zero1", "zero2", "zero3").index(job.sharding) * (count > tensor)
+            optimizer_split, gradient_split, weight_split = (count if stage > n else tensor for n in range(3))
+            weights = self.weights / weight_split + (self._gathered(count) if stage == 3 else 0)
+            gradients, optimizer = 2 * self.trainable / gradient_split, self.optimizer / optimizer_split
+            moments = (
+                (weights, gradients * job.accumulation, optimizer, self.activations),  # the loss
+                (weights, gradients, optimizer, self.last_layer),  # the end of the backward pass
+                (self.weights / weight_split, gradients, optimizer + self.step_copy / optimizer_split, 0),
+            )
+            peak = max(moments, key=sum)
+            # Sharded runs free memory on one stream that the others cannot reuse until it is idle.
+            margin = margin_share(job) * sum(peak) + RUNTIME_BYTES + self.activations * (stage == 3)
+            self._peaks[count] = (
+                round(peak[0]),
+                round(peak[1]),
+                round(peak[2]),
+                round(peak[3]),
+                round(margin),
+            )
+        return self._peaks[count]
+
+    def _gathered(self, count: int) -> float:
+        """Full sharding assembles layers as it runs. Experts stay spread over the GPUs."""
+        experts = self.routed.experts
+        layer = self.widest / self.job.tensor_parallel
+        layer += self.routed.parameters / min(count, experts) if experts else 0
+        return 2 * GATHERED_LAYERS * layer + self.ends / self.job.tensor_parallel
+
+    def _saved_bytes(self, layer: Layer) -> float:
+        return 2 * sum(part.saved_width for part in layer) * (COMPILED_SHARE if self.job.compiled else 1)
+
+
+def trainable_parameters(model: Model, job: Job) -> int | None:
+    """None where that takes an architecture and there is none."""
+    if job.trains_all_weights:
+        return model.parameters
+    if model.architecture is None:
+        return None
+    every = job.lora_targets == "all"
+    return job.lora_rank * model.architecture.total(
+        lambda part: part.adapter_width * (every or part.role == "attention")
+    )
+
+
+def margin_share(job: Job) -> float:
+    return QLORA_MARGIN if job.job == "qlora" else FRAGMENTATION
+
+
+def optimizer_bytes(job: Job) -> int:
+    """For each trained parameter: the moments, and in mixed precision a 32-bit copy of the weight."""
+    width = 4 if job.states == "mixed" else 2
+    moments = {"adamw": 2 * width, "adamw_8bit": 2, "sgd": width}[job.optimizer]
+    return moments + 4 * (job.states == "mixed")
+
+
+@dataclass(frozen=True)
+class Storage:
+    checkpoint_bytes: int
+    storage_bytes: int
+
+
+def storage(model: Model, job: Job) -> Storage | None:
+    """A checkpoint holds the trained weights and the optimizer, so that the run can resume."""
+    trainable = trainable_parameters(model, job) if job.trains else None
+    if trainable is None:
+        return None
+    checkpoint = trainable * (2 + optimizer_bytes(job))
+    data = BYTES_PER_TOKEN * (job.tokens or 0)
+    return Storage(checkpoint, CHECKPOINTS_KEPT * checkpoint + 2 * model.parameters + data)
