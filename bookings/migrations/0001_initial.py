@@ -82,7 +82,7 @@ class Migration(migrations.Migration):
                 ("notes", models.TextField(blank=True)),
                 ("topic", models.CharField(blank=True, max_length=200)),
                 ("cancel_reason", models.TextField(blank=True)),
-                ("uid", models.UUIDField(default=uuid.uuid4, editable=False)),
+                ("uid", models.UUIDField(default=uuid.uuid4, editable=False, unique=True)),
                 ("sequence", models.PositiveIntegerField(default=0, editable=False)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 ("changed_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
