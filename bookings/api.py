@@ -1,3 +1,166 @@
-from ninja import Router
+"""Slots and calls, for programs."""
 
-router = Router()
+from datetime import date, datetime, timedelta
+from typing import Annotated, Literal
+
+from django.http import Http404, HttpRequest
+from django.utils import timezone
+from ninja import Field, Query, Router, Schema, Status
+
+from bookings import calls
+from bookings.availability import Availability, as_datetime, availability_for
+from bookings.clock import Clock, utc_text
+from bookings.forms import CallForm, CancelForm, MoveForm, RegionForm
+from bookings.models import Call
+from bookings.models.hosts import MAX_HORIZON_DAYS
+from bookings.slots import instant
+from bookings.zones import parse_zone
+from inventory.errors import Refused
+from inventory.forms import require_valid
+from inventory.history import actor_of
+from notifications.links import absolute
+from planner.models.requests import Request
+from planner.requests import request_for
+
+router = Router(tags=["Calls"])
+
+Instant = Annotated[str, Field(examples=["2027-03-01T09:00:00Z"], json_schema_extra={"format": "date-time"})]
+Zone = Annotated[str, Field(description="An IANA time zone.", examples=["Europe/Berlin"])]
+
+
+class SlotRange(Schema):
+    first: date = Field(alias="from", description="The first day.")
+    end: date = Field(
+        alias="to", description="The day after the last. The same date as `from` means that one day."
+    )
+    zone: Zone
+
+
+class Slots(Schema):
+    slots: list[Instant]
+
+
+class NewCall(Schema):
+    start: Instant
+    zone: Zone
+    name: str
+    email: str
+    company: str | None = None
+    notes: str | None = Field(None, description="For the host. Guests never get it.")
+    guests: list[str] = Field([], description="The addresses of up to five colleagues.")
+    request_token: str | None = Field(None, description="The `token` of the request that the call is about.")
+    region: str | None = Field(None, description="With no request: keep to the hosts who cover this region.")
+
+
+class NewTime(Schema):
+    start: Instant
+    zone: Zone | None = None
+
+
+class Cancellation(Schema):
+    reason: str = Field("", description="For the host.")
+
+
+class BookedCall(Schema):
+    reference: str
+    token: str = Field(description="Private: whoever has it can read, move and cancel the call.")
+    url: str
+    status: Literal["booked", "cancelled", "held", "missed"]
+    start: datetime
+    end: datetime
+    zone: Zone
+    host: str
+    meeting_url: str
+    name: str
+    email: str
+    company: str
+    notes: str
+    guests: list[str]
+    request: str | None = Field(description="The reference of its request.")
+
+
+@router.get("slots", response=Slots)
+def list_slots(request: HttpRequest, days: Query[SlotRange], region: str = "") -> Slots:
+    """The starts of free 30-minute slots, in UTC, from midnight on `from` to midnight on `to` in `zone`."""
+    place = require_valid(RegionForm({"region": region})).cleaned_data["region"] if region else None
+    return _slots_in(days, availability_for(place=place))
+
+
+@router.get("requests/{token}/slots", response=Slots)
+def list_slots_for_request(request: HttpRequest, token: str, days: Query[SlotRange]) -> Slots:
+    """The slots for a call about this request: its owner's, or those of the hosts who cover its region."""
+    return _slots_in(days, availability_for(request=request_for(token)))
+
+
+@router.get("calls/{token}/slots", response=Slots)
+def list_slots_for_move(request: HttpRequest, token: str, days: Query[SlotRange]) -> Slots:
+    """The slots that this call can move to."""
+    return _slots_in(days, availability_for(moving=calls.call_for(token)))
+
+
+@router.post("calls", response={201: BookedCall})
+def book_call(request: HttpRequest, body: NewCall) -> Status[BookedCall]:
+    """Book a slot, and send the invitations. The answer is 409 when the slot has gone."""
+    form = require_valid(CallForm(body.model_dump() | {"guests": ",".join(body.guests)}))
+    place = require_valid(RegionForm({"region": body.region})).cleaned_data["region"]
+    asked = _request_with(body.request_token) if body.request_token else None
+    call = calls.book_call(**form.answers(), request=asked, region=place.region, actor=actor_of(request))
+    return Status(201, _shown(call))
+
+
+@router.get("calls/{token}", response=BookedCall)
+def read_call(request: HttpRequest, token: str) -> BookedCall:
+    """The call as it now stands."""
+    return _shown(calls.call_for(token))
+
+
+@router.patch("calls/{token}", response=BookedCall)
+def move_call(request: HttpRequest, token: str, body: NewTime) -> BookedCall:
+    """Move the call. If the new slot has gone the answer is 409, and the call keeps its time."""
+    call = calls.call_for(token)
+    form = require_valid(MoveForm(body.model_dump()))
+    clock = form.chosen_clock(Clock.of_customer(call))
+    return _shown(
+        calls.move_call(call=call, start=form.cleaned_data["start"], clock=clock, actor=actor_of(request))
+    )
+
+
+@router.delete("calls/{token}", response=BookedCall)
+def cancel_call(request: HttpRequest, token: str, body: Cancellation | None = None) -> BookedCall:
+    """Cancel the call. Doing so twice changes nothing."""
+    call = calls.call_for(token)
+    reason = require_valid(CancelForm(body.model_dump() if body else {})).cleaned_data["reason"]
+    return _shown(calls.cancel_call(call=call, reason=reason, actor=actor_of(request)))
+
+
+def _slots_in(days: SlotRange, availability: Availability) -> Slots:
+    zone = parse_zone(days.zone)
+    if days.end < days.first:
+        raise Refused("`to` cannot come before `from`.", field="to")
+    # No slot lies outside these dates, and dates near the years 1 and 9999 have no instant in some zones.
+    earliest = timezone.now().date() - timedelta(days=2)
+    latest = earliest + timedelta(days=MAX_HORIZON_DAYS + 4)
+    first, end = (min(max(day, earliest), latest) for day in (days.first, days.end))
+    if days.first == days.end:
+        end += timedelta(days=1)
+    starts = availability.slots(instant(zone, first), instant(zone, end))
+    return Slots(slots=[utc_text(as_datetime(start)) for start in starts])
+
+
+def _request_with(token: str) -> Request:
+    try:
+        return request_for(token)
+    except Http404:
+        raise Refused("No request has this token.", field="request_token") from None
+
+
+def _shown(call: Call) -> BookedCall:
+    own = ("reference", "status", "start", "end", "zone", "name", "email", "company", "notes", "guests")
+    return BookedCall(
+        **{name: getattr(call, name) for name in own},
+        token=call.private_token,
+        url=absolute(call.private_path),
+        host=call.host.name,
+        meeting_url=call.host.meeting_url,
+        request=call.request.reference if call.request else None,
+    )

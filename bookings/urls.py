@@ -1,2 +1,4 @@
+from bookings.views import book, calls
+
 app_name = "bookings"
-urlpatterns: list = []
+urlpatterns = [*book.urlpatterns, *calls.urlpatterns]

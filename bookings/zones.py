@@ -25,8 +25,10 @@ def zone_names() -> list[str]:
     return ["UTC", *sorted(row[2] for row in _rows("zone.tab"))]
 
 
-def zone_choices() -> list[tuple[str, str]]:
-    return [(name, zone_label(name)) for name in zone_names()]
+def zone_choices(*, also: str = "") -> list[tuple[str, str]]:
+    """`also` is the zone in use, which may be one that the list leaves out, such as Etc/GMT-3."""
+    extra = [also] if also and also not in zone_names() else []
+    return [(name, zone_label(name)) for name in [*extra, *zone_names()]]
 
 
 def zone_label(name: str) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum
 
-from config.allowances import SENDS_MAIL, TAKES_A_SLOT, WRITES
+from config.allowances import GIVES_A_CODE, LOGS_IN, SENDS_MAIL, TAKES_A_SLOT, WRITES
 from config.models import Scope
 from config.rate_limits import Limit
 
@@ -12,7 +12,8 @@ class Who(Enum):
     ANYONE = "anyone"
     LINK = "whoever has the private link"
     TOKEN = "an API token"
-    STAFF = "staff"
+    PASSWORD = "staff who have given their password"
+    STAFF = "staff, past their second factor, with the permission that the screen asks for"
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Rule:
     who: Who
     scope: Scope | None = None
     limits: tuple[Limit, ...] = ()
+    limits_on_reading: tuple[Limit, ...] = ()
     takes_idempotency_key: bool = False
 
 
@@ -54,6 +56,8 @@ API = {
     "PATCH requests/{token}": LINK_THAT_MAILS,
     "DELETE requests/{token}": LINK_THAT_ENDS,
     "GET slots": OPEN,
+    "GET requests/{token}/slots": LINK,
+    "GET calls/{token}/slots": LINK,
     "POST calls": Rule(Who.ANYONE, Scope.CALLS_WRITE, TAKES_A_SLOT, takes_idempotency_key=True),
     "GET calls/{token}": LINK,
     "PATCH calls/{token}": LINK_THAT_MAILS,
@@ -66,6 +70,25 @@ API = {
     "POST alerts/{token}/rotate": LINK_THAT_MAILS,
 }
 API_ROOT = "api/v1/"
+
+# By URL name. `limits` count POSTs.
+PAGES = {
+    "bookings:book": Rule(Who.ANYONE, limits=TAKES_A_SLOT),
+    "bookings:book_request": Rule(Who.LINK, limits=TAKES_A_SLOT),
+    "logo": OPEN,
+    "healthz": OPEN,
+    "readyz": OPEN,
+    "metrics": Rule(Who.TOKEN, Scope.METRICS_READ),
+    "admin:login": Rule(Who.ANYONE, limits=LOGS_IN),
+    "admin:logout": Rule(Who.PASSWORD),
+    "second_factor_code": Rule(Who.PASSWORD, limits=GIVES_A_CODE),
+}
+DESK = Rule(Who.STAFF)
+
+
+def page_rule(name: str, pattern: str) -> Rule | None:
+    """Under /admin/ every screen is for staff, and checks Django's permissions itself."""
+    return PAGES.get(name, DESK if pattern.startswith("admin/") else Rule(Who.ANYONE, limits=SENDS_MAIL))
 
 
 def api_route(method: str, pattern: str) -> str:

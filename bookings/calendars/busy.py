@@ -1,7 +1,7 @@
 """The busy times in a calendar feed."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
@@ -25,7 +25,9 @@ class BusyTimes:
     warnings: list[str]
 
 
-def read_busy_times(data: bytes, *, start: date, end: date, zone: ZoneInfo) -> BusyTimes:
+def read_busy_times(
+    data: bytes, *, start: date, end: date, zone: ZoneInfo, except_uids: Container[str] = ()
+) -> BusyTimes:
     """The merged busy times from midnight on `start` to midnight on `end`.
 
     `zone` is also that of all-day and floating times. A bad event is skipped with a warning. A feed
@@ -39,7 +41,7 @@ def read_busy_times(data: bytes, *, start: date, end: date, zone: ZoneInfo) -> B
     for number, component in enumerate(components, start=1):
         label = _label(component, number)
         with reading.skipping(label):
-            if component.name == "VEVENT":
+            if component.name == "VEVENT" and component.text("UID") not in except_uids:
                 event = read_event(component, zones)
                 series.setdefault(label, []).append(event)
             elif component.name == "VFREEBUSY":

@@ -3,12 +3,9 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Literal
 from urllib.parse import quote, urlencode
 
 from icalendar import Calendar, Event, vCalAddress
-
-Method = Literal["REQUEST", "CANCEL"]
 
 
 @dataclass(frozen=True)
@@ -32,9 +29,8 @@ class Meeting:
     cancelled: bool = False
 
 
-def invitation(meeting: Meeting) -> tuple[Method, str]:
-    """The iTIP method and the calendar that tell an attendee how the meeting now stands."""
-    method: Method = "CANCEL" if meeting.cancelled else "REQUEST"
+def invitation(meeting: Meeting) -> str:
+    """The REQUEST or CANCEL that tells an attendee how the meeting now stands."""
     event = _event(meeting)
     for person in meeting.attendees:
         parameters = {
@@ -44,7 +40,7 @@ def invitation(meeting: Meeting) -> tuple[Method, str]:
             "RSVP": "TRUE",
         }
         event.add("ATTENDEE", _address(person), parameters=parameters)
-    return method, _text(_calendar(method), [event])
+    return _text(_calendar("CANCEL" if meeting.cancelled else "REQUEST"), [event])
 
 
 def publication(meetings: Iterable[Meeting], *, name: str = "") -> str:

@@ -61,9 +61,9 @@ class Call(Linked):
     # For a call with no request: the VM that it is about, in the catalogue's words, and where.
     topic = models.CharField(max_length=200, blank=True)
     region = models.ForeignKey(Region, models.SET_NULL, null=True, blank=True, related_name="+")
-    cancel_reason = models.TextField(blank=True)
+    cancel_reason = models.TextField(blank=True)  # for the host and the desk
 
-    uid = models.UUIDField(default=uuid4, editable=False)
+    uid = models.UUIDField(default=uuid4, unique=True, editable=False)
     sequence = models.PositiveIntegerField(default=0, editable=False)
     created_at = models.DateTimeField(default=timezone.now, editable=False)
     changed_at = models.DateTimeField(default=timezone.now, editable=False)

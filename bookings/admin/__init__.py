@@ -1,0 +1,3 @@
+from bookings.admin import calls, hosts
+
+__all__ = ["calls", "hosts"]

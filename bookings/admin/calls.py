@@ -1,0 +1,165 @@
+from collections.abc import Callable
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import URLPattern, path
+from django.utils import timezone
+from unfold.decorators import display
+
+from bookings import calls
+from bookings.briefs import brief
+from bookings.clock import Clock
+from bookings.forms import CancelForm
+from bookings.models import Call, Host
+from inventory.desk import DeskAdmin, admin_url
+from inventory.errors import Refused
+from inventory.history import actor_of, history_of
+
+
+class WhenFilter(admin.SimpleListFilter):
+    title = parameter_name = "when"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [
+            ("today", "Today (UTC)"),
+            ("coming", "Coming"),
+            ("mine", "Mine, coming"),
+            ("unmarked", "To be marked"),
+        ]
+
+    def queryset(self, request: HttpRequest, queryset: Any) -> Any:
+        narrowed = {
+            "today": queryset.standing().filter(start__date=timezone.now().date()),
+            "coming": queryset.coming(),
+            "mine": queryset.coming().filter(host__user=request.user),
+            "unmarked": queryset.unmarked(),
+        }
+        return narrowed.get(self.value() or "", queryset)
+
+
+class HandOverForm(forms.Form):
+    host = forms.ModelChoiceField(Host.objects.filter(active=True), label="New host")
+
+
+@admin.register(Call)
+class CallAdmin(DeskAdmin):
+    """Calls change only through `bookings.calls`, so there is no form to edit one with."""
+
+    list_display = ["reference", "when", "host", "name", "email", "company", "request", "state"]
+    list_filter = [WhenFilter, "host", "status"]
+    list_select_related = ["host", "request"]
+    search_fields = ["reference", "name", "email", "company", "request__reference"]
+    actions = ["mark_held", "mark_missed", "export_csv"]
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Call | None = None) -> bool:
+        return False
+
+    def get_ordering(self, request: HttpRequest) -> list[str]:
+        return ["start"] if request.GET.get("when") else ["-start"]
+
+    @display(description="When, for the host", ordering="start")
+    def when(self, call: Call) -> str:
+        return Clock.of_host(call).when(call.start)
+
+    @display(
+        description="Status",
+        ordering="status",
+        label={"Booked": "info", "Held": "success", "Missed": "warning"},
+    )
+    def state(self, call: Call) -> str:
+        return call.get_status_display()
+
+    def get_urls(self) -> list[URLPattern]:
+        views = (self.hand_over, self.cancel, self.mark, self.replace_link)
+        own = [
+            path(
+                f"<int:pk>/{view.__name__.replace('_', '-')}/",
+                self.admin_site.admin_view(self._changing(view)),
+                name=f"bookings_call_{view.__name__}",
+            )
+            for view in views
+        ]
+        return own + super().get_urls()
+
+    def _changing(self, view: Callable[[HttpRequest, Call], HttpResponse]) -> Callable[..., HttpResponse]:
+        def guarded(request: HttpRequest, pk: int) -> HttpResponse:
+            if not self.has_change_permission(request):
+                raise PermissionDenied
+            return view(request, self.find(request, str(pk)))
+
+        return guarded
+
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
+        call = self.find(request, object_id)
+        can_mark = call.status != Call.Status.CANCELLED and call.start <= timezone.now()
+        context = {"call": call, "original": call, "brief": brief(call), "lines": history_of(call)}
+        return self.page(
+            request, "bookings/admin/call.html", title=f"Call {call}", can_mark=can_mark, **context
+        )
+
+    def hand_over(self, request: HttpRequest, call: Call) -> HttpResponse:
+        form = HandOverForm(request.POST or None)
+
+        def act() -> str:
+            host = form.cleaned_data["host"]
+            calls.hand_over_call(call=call, host=host, actor=actor_of(request))
+            return f"{host} now has call {call}."
+
+        explanation = f"{call.host} has it on {self.when(call)}. Everyone gets a new invitation."
+        title = f"Hand over call {call}"
+        return self.ask(
+            request, title=title, form=form, act=act, back=admin_url(call), explanation=explanation
+        )
+
+    def cancel(self, request: HttpRequest, call: Call) -> HttpResponse:
+        form = CancelForm(request.POST or None)
+
+        def act() -> str:
+            calls.cancel_call(call=call, reason=form.cleaned_data["reason"], actor=actor_of(request))
+            return f"Call {call} is cancelled."
+
+        explanation = f"{call.name} and everyone else who is invited will be told."
+        title = f"Cancel call {call}"
+        return self.ask(
+            request, title=title, form=form, act=act, back=admin_url(call), explanation=explanation
+        )
+
+    def replace_link(self, request: HttpRequest, call: Call) -> HttpResponse:
+        def act() -> str:
+            calls.replace_link(call=call, actor=actor_of(request))
+            return "The old link no longer works."
+
+        explanation = (
+            "The customer's private link stops working. If the call is still to come, they get a new one."
+        )
+        title = f"Replace the link to call {call}"
+        return self.ask(request, title=title, act=act, back=admin_url(call), explanation=explanation)
+
+    def mark(self, request: HttpRequest, call: Call) -> HttpResponse:
+        if (outcome := request.POST.get("outcome")) in (Call.Status.HELD, Call.Status.MISSED):
+            self._mark_each(request, [call], held=outcome == Call.Status.HELD)
+        return redirect(admin_url(call))
+
+    @admin.action(description="Mark held", permissions=["change"])
+    def mark_held(self, request: HttpRequest, queryset: QuerySet[Call]) -> None:
+        self._mark_each(request, list(queryset), held=True)
+
+    @admin.action(description="Mark missed", permissions=["change"])
+    def mark_missed(self, request: HttpRequest, queryset: QuerySet[Call]) -> None:
+        self._mark_each(request, list(queryset), held=False)
+
+    def _mark_each(self, request: HttpRequest, chosen: list[Call], *, held: bool) -> None:
+        for call in chosen:
+            try:
+                marked = calls.mark_call(call=call, held=held, actor=actor_of(request))
+                messages.success(request, f"Call {call} is marked as {marked.status}.")
+            except Refused as refusal:
+                messages.error(request, str(refusal))

@@ -1,0 +1,152 @@
+from datetime import time
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from django import forms
+from django.contrib import admin, messages
+from django.contrib.auth import get_user_model
+from django.db.models import Count, Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+from unfold import widgets
+from unfold.decorators import action, display
+
+from bookings.admin.inlines import BusyFeedInline, DateOverrideInline, HoursInline, may_edit
+from bookings.availability import Availability, as_datetime, schedules_of
+from bookings.calls import reissue_calls
+from bookings.clock import Clock
+from bookings.feeds import read_soon
+from bookings.models import Call, Host, Hours
+from bookings.zones import zone_choices
+from inventory.desk import DeskAdmin, admin_url
+from inventory.fields import AddressField, LineField
+from inventory.history import actor_of, record
+from notifications.links import absolute
+
+IN_INVITATIONS = {"name", "email", "meeting_url"}
+
+
+class HostForm(forms.ModelForm[Host]):
+    name = LineField(help_text="Customers see it.", widget=widgets.UnfoldAdminTextInputWidget)
+    email = AddressField(
+        help_text="Invitations go here, and customers' replies too.",
+        widget=widgets.UnfoldAdminEmailInputWidget,
+    )
+    zone = forms.ChoiceField(
+        label="Time zone",
+        choices=lambda: [("", "Choose one"), *zone_choices()],
+        help_text="Hours and days off are on this clock.",
+        widget=widgets.UnfoldAdminSelectWidget,
+    )
+
+
+@admin.register(Host)
+class HostAdmin(DeskAdmin):
+    form = HostForm
+    inlines = [HoursInline, DateOverrideInline, BusyFeedInline]
+    list_display = ["name", "email", "zone", "covers", "coming_calls", "calendars", "active"]
+    list_filter = ["active"]
+    search_fields = ["name", "email"]
+    actions_detail = ["replace_feed_address"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Host]:
+        coming = Count("calls", filter=Q(calls__in=Call.objects.coming()))
+        hosts = super().get_queryset(request).annotate(coming=coming).prefetch_related("regions", "feeds")
+        return (hosts if super().has_view_permission(request) else hosts.filter(user=request.user)).order_by(
+            "name"
+        )
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return super().has_module_permission(request) or hasattr(request.user, "host")
+
+    def has_view_permission(self, request: HttpRequest, obj: Host | None = None) -> bool:
+        return super().has_view_permission(request) or hasattr(request.user, "host")
+
+    def has_change_permission(self, request: HttpRequest, obj: Host | None = None) -> bool:
+        return may_edit(request, obj) if obj else super().has_change_permission(request)
+
+    def has_replace_permission(self, request: HttpRequest, object_id: str) -> bool:
+        host = self.get_object(request, object_id)
+        return host is not None and may_edit(request, host)
+
+    def get_fieldsets(self, request: HttpRequest, obj: Host | None = None) -> list[Any]:
+        who = [("name", "email"), ("zone", "meeting_url"), ("user", "active"), "regions"]
+        rules = [
+            ("buffer_before_minutes", "buffer_after_minutes"),
+            ("notice_hours", "horizon_days", "daily_cap"),
+        ]
+        if obj:
+            who += ["next_free_slot", "private_feed"] if may_edit(request, obj) else ["next_free_slot"]
+        return [(None, {"fields": who}), ("Rules for slots", {"fields": rules})]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Host | None = None) -> list[str]:
+        own_only = obj is not None and not request.user.has_perm("bookings.change_host")
+        return ["next_free_slot", "private_feed", *(["user"] if own_only else [])]
+
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        if db_field.name == "user":
+            kwargs["queryset"] = get_user_model().objects.filter(is_staff=True)
+        if db_field.name == "regions":
+            return db_field.formfield(widget=widgets.UnfoldAdminCheckboxSelectMultipleWidget)
+        if db_field.name == "meeting_url":
+            return db_field.formfield(assume_scheme="https", widget=widgets.UnfoldAdminTextInputWidget)
+        return super().formfield_for_dbfield(db_field, request, **kwargs)
+
+    def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
+        super().save_related(request, form, formsets, change)
+        host = form.instance
+        read_soon(host)
+        if not change and not host.hours.exists():
+            Hours.objects.bulk_create(
+                Hours(host=host, weekday=day, opens=time(9), closes=time(17)) for day in range(5)
+            )
+            messages.info(request, f"{host} starts with hours of 09:00 to 17:00, Monday to Friday.")
+        if IN_INVITATIONS & set(form.changed_data) and (
+            count := reissue_calls(host=host, actor=actor_of(request))
+        ):
+            messages.info(
+                request, f"Coming calls whose invitations were sent again with the new details: {count}."
+            )
+
+    @display(description="Regions")
+    def covers(self, host: Host) -> str:
+        return ", ".join(map(str, host.regions.all())) or "All"
+
+    @display(ordering="coming")
+    def coming_calls(self, host: Any) -> int:
+        return host.coming
+
+    @display(label={"Failing": "danger", "Warnings": "warning", "Read": "success"})
+    def calendars(self, host: Host) -> str:
+        feeds = host.feeds.all()
+        if any(feed.failing_since for feed in feeds):
+            return "Failing"
+        if any(feed.warnings for feed in feeds):
+            return "Warnings"
+        return "None" if not feeds else "Read" if all(feed.read_at for feed in feeds) else "Waiting"
+
+    def next_free_slot(self, host: Host) -> str:
+        stored = Host.objects.get(pk=host.pk)  # a form with errors leaves its answers on `host`
+        starts = Availability(schedules_of([stored]), int(timezone.now().timestamp())).slots()
+        if not starts:
+            return "None within the horizon. Check the hours, days off and calendars below."
+        return Clock(ZoneInfo(stored.zone)).when(as_datetime(starts[0]))
+
+    @display(description="Private feed of calls")
+    def private_feed(self, host: Host) -> str:
+        return absolute(host.feed_path)
+
+    @action(
+        description="Replace the feed's address", url_path="replace-feed-address", permissions=["replace"]
+    )
+    def replace_feed_address(self, request: HttpRequest, object_id: str) -> HttpResponse:
+        host = self.find(request, object_id)
+
+        def act() -> str:
+            host.revoke_links()
+            record(host, "The address of the private feed was replaced.", actor=actor_of(request))
+            return "The old address no longer works. Subscribe to the new one."
+
+        explanation = "Calendars that subscribe to the present address will stop getting calls."
+        title = "Replace the address of the private feed"
+        return self.ask(request, title=title, act=act, back=admin_url(host), explanation=explanation)

@@ -1,0 +1,98 @@
+"""The parts of a host's screen: weekly hours, date overrides and calendars."""
+
+from typing import Any
+
+from django import forms
+from django.db import models
+from django.http import HttpRequest
+from django.template.defaultfilters import pluralize
+from django.utils import timezone
+from django.utils.html import format_html_join
+from django.utils.timesince import timesince
+from unfold import widgets
+from unfold.admin import TabularInline
+
+from bookings.feeds import https_address
+from bookings.models import BusyFeed, DateOverride, Host, Hours
+from inventory.errors import Refused
+from inventory.fields import LineField
+from notifications.http import check_address
+
+STYLED = {"class": " ".join(widgets.INPUT_CLASSES)}
+
+
+def may_edit(request: HttpRequest, host: Host | None) -> bool:
+    """Hosts edit their own, whatever their role."""
+    if host is None:
+        return request.user.has_perm("bookings.add_host")
+    return host.user_id == request.user.pk or request.user.has_perm("bookings.change_host")
+
+
+class PartOfHost(TabularInline):
+    """Whoever may edit a host may edit its parts."""
+
+    extra = 0
+    hide_title = True
+    formfield_overrides = {
+        models.DateField: {"widget": forms.DateInput({"type": "date", **STYLED}, format="%Y-%m-%d")},
+        models.TimeField: {"widget": forms.TimeInput({"type": "time", **STYLED}, format="%H:%M")},
+    }
+
+    def has_view_permission(self, request: HttpRequest, obj: Host | None = None) -> bool:
+        return True
+
+    def has_change_permission(self, request: HttpRequest, obj: Host | None = None) -> bool:
+        return may_edit(request, obj)
+
+    has_add_permission = has_delete_permission = has_change_permission
+
+
+class HoursInline(PartOfHost):
+    model = Hours
+
+
+class DateOverrideInline(PartOfHost):
+    model = DateOverride
+
+
+class BusyFeedForm(forms.ModelForm[BusyFeed]):
+    name = LineField(max_length=80, initial="Work calendar", widget=widgets.UnfoldAdminTextInputWidget)
+    url = LineField(
+        label="Secret iCal address",
+        max_length=2000,
+        widget=widgets.UnfoldAdminTextInputWidget({"placeholder": "https://… or webcal://…"}),
+    )
+
+    def clean_url(self) -> str:
+        url = self.cleaned_data["url"]
+        try:
+            if "url" in self.changed_data:
+                check_address(https_address(url))
+        except Refused as refusal:
+            raise forms.ValidationError(str(refusal), code="refused") from None
+        return url
+
+
+class BusyFeedInline(PartOfHost):
+    model = BusyFeed
+    form = BusyFeedForm
+    verbose_name = "calendar"
+    verbose_name_plural = "calendars whose busy times block slots"
+    fields = ["name", "url", "state"]
+    readonly_fields = ["state"]
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        """The address opens the host's whole calendar, so a login that can only read does not see it."""
+        return may_edit(request, obj)
+
+    def state(self, feed: BusyFeed) -> str:
+        return format_html_join("", "<p>{}</p>", ((line,) for line in [feed_state(feed), *feed.warnings]))
+
+
+def feed_state(feed: BusyFeed) -> str:
+    if feed.failing_since:
+        return f"Failing for {timesince(feed.failing_since)}: {feed.error}"
+    if not feed.read_at:
+        return "To be read within a minute."
+    count = sum(end > timezone.now().timestamp() for _, end in feed.busy)
+    return f"Read {timesince(feed.read_at)} ago: {count:,} busy time{pluralize(count)} ahead."

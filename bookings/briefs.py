@@ -1,0 +1,77 @@
+"""What each side should know before a call: the host's brief, and what the customer should bring."""
+
+from django.urls import reverse
+from django.utils.translation import gettext as _
+
+from bookings.clock import Clock
+from bookings.models import Call
+from inventory.terms import long_date
+from notifications.links import absolute
+from planner.fit import Verdict, find_fit
+from planner.models.requests import Request
+from planner.request_answers import answers_of
+
+Facts = list[tuple[str, str]]
+
+VERDICTS = {Verdict.FITS: "It fits.", Verdict.NEAR: "Something near it fits.", Verdict.NONE: "Nothing fits."}
+MOST_OPTIONS = 3
+
+
+def brief(call: Call) -> dict[str, Facts]:
+    """The host's brief, by heading. The fit is worked out afresh, and counts unlisted blocks too."""
+    sections = {"The call": _call_facts(call)}
+    if request := call.request:
+        sizing = request.sizing or {}
+        sections |= {
+            f"Request {request}": answers_of(request),
+            "Sizing": sizing.get("lines", []),
+            "Readiness": sizing.get("readiness", []),
+            "Fit": _fit_facts(request) if request.is_open else [],
+        }
+    return {heading: facts for heading, facts in sections.items() if facts}
+
+
+def brief_text(call: Call) -> str:
+    paragraphs = []
+    for heading, facts in brief(call).items():
+        paragraphs += [heading, "\n".join(f"{label}: {' '.join(value.split())}" for label, value in facts)]
+    link = absolute(reverse("admin:bookings_call_change", args=[call.pk]))
+    return "\n\n".join([*paragraphs, f"Open it in the desk: {link}"])
+
+
+def what_to_bring(call: Call) -> list[str]:
+    request = call.request
+    if request and request.sizing:
+        estimate = _("Your memory estimate: %(summary)s") % {"summary": request.sizing["summary"]}
+    else:
+        estimate = _("A memory estimate, or just the name of your model and what you will do with it.")
+    if request:
+        start = _("Your start date, %(day)s, and how far it could move.") % {"day": long_date(request.start)}
+    else:
+        start = _("Your start date, and how long you need the GPUs.")
+    return [estimate, start, _("Any rule on where your data may be kept.")]
+
+
+def _call_facts(call: Call) -> Facts:
+    facts = [
+        ("Reference", call.reference),
+        ("Name", call.name),
+        ("Email", call.email),
+        ("Company", call.company),
+        ("Their time", Clock.of_customer(call).when(call.start)),
+        ("Colleagues", ", ".join(call.guests)),
+        ("About", call.topic),
+        ("Note", call.notes),
+        ("Join", call.host.meeting_url or "You have no meeting link set, so send them one."),
+    ]
+    return [(label, value) for label, value in facts if value]
+
+
+def _fit_facts(request: Request) -> Facts:
+    answer = find_fit(request.need, unlisted_too=True)
+    facts = [("Verdict", f"{VERDICTS[answer.verdict]} {answer.reason}")]
+    for number, option in enumerate(answer.options[:MOST_OPTIONS], start=1):
+        facts.append(
+            (f"Option {number}", f"{option.count:,} × {option.gpu} in {option.block}, {option.term}")
+        )
+    return facts

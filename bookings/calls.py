@@ -1,0 +1,239 @@
+"""Booking, moving, handing over and ending calls.
+
+Locks are taken in the order request, hosts, call. Whatever takes a slot locks every host, which
+also keeps the choice of host and the cap on one address exact.
+"""
+
+from collections.abc import Sequence
+from datetime import datetime
+from uuid import UUID
+from zoneinfo import ZoneInfo
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Count
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from bookings import invitations
+from bookings.availability import availability_for, schedules_of
+from bookings.clock import Clock
+from bookings.models.calls import LINK_PURPOSE, Call
+from bookings.models.hosts import Host
+from bookings.slots import clashes
+from inventory.errors import Conflict, Refused
+from inventory.history import record
+from inventory.models import Region
+from inventory.needs import Place
+from notifications.links import follow
+from planner import transitions
+from planner.models.requests import Request
+
+MAX_COMING_CALLS = 3
+
+
+class SlotGone(Conflict):
+    def __init__(self) -> None:
+        super().__init__(_("That time is no longer free. Choose another."), field="start")
+
+
+def call_for(token: str) -> Call:
+    return follow(token, purpose=LINK_PURPOSE, among=Call.objects.select_related("host", "request", "region"))
+
+
+def coming_call_of(request: Request) -> Call | None:
+    return Call.objects.coming().filter(request=request).select_related("host").first()
+
+
+def takes_calls(request: Request) -> bool:
+    return transitions.allows(transitions.Event.CALL_BOOKED, request)
+
+
+def lock_hosts() -> None:
+    list(Host.objects.select_for_update(no_key=True).order_by("pk").values_list("pk"))
+
+
+@transaction.atomic
+def book_call(
+    *,
+    start: datetime,
+    zone: ZoneInfo,
+    name: str,
+    email: str,
+    actor: str,
+    request: Request | None = None,
+    company: str = "",
+    guests: Sequence[str] = (),
+    notes: str = "",
+    topic: str = "",
+    region: Region | None = None,
+    twelve_hour: bool = False,
+    submission: UUID | None = None,
+) -> Call:
+    """Take the slot and invite everyone, or raise SlotGone."""
+    if request:
+        request = transitions.lock_request(request)
+    lock_hosts()
+    if submission and (first := Call.objects.filter(submission=submission).first()):
+        if first.is_coming and (first.start, first.email) == (start, email):
+            return first
+        submission = None  # the customer went back, and is using the same form for another call
+    _require_room(request=request, email=email)
+    host = _least_busy(availability_for(request=request, place=Place(region)).hosts_free_at(start))
+    call = Call.objects.create(
+        host=host,
+        host_zone=host.zone,
+        request=request,
+        start=start,
+        zone=zone.key,
+        twelve_hour=twelve_hour,
+        name=name,
+        email=email,
+        company=company or (request.company if request else ""),
+        guests=[guest for guest in guests if guest != email],
+        notes=notes,
+        topic=topic,
+        region=region,
+        submission=submission,
+    )
+    if request:
+        transitions.apply(transitions.Event.CALL_BOOKED, request=request, actor=actor)
+    _note(call, f"booked for {Clock.of_host(call).when(start)} with {host}", actor=actor)
+    invitations.announce(call, invitations.Change.BOOKED)
+    return call
+
+
+@transaction.atomic
+def move_call(*, call: Call, start: datetime, actor: str, clock: Clock | None = None) -> Call:
+    """Take another slot, with the same host if they are free then, or raise SlotGone."""
+    lock_hosts()
+    call = _lock_coming(call)
+    if start == call.start:
+        return call
+    free = availability_for(moving=call).hosts_free_at(start)
+    former_host, call.start = call.host, start
+    if clock:
+        call.zone, call.twelve_hour = clock.zone.key, clock.twelve_hour
+    _save_revision(call, host=former_host if former_host in free else _least_busy(free))
+    _note(call, f"moved to {Clock.of_host(call).when(start)} with {call.host}", actor=actor)
+    invitations.announce(call, invitations.Change.MOVED, former_host=former_host)
+    return call
+
+
+@transaction.atomic
+def hand_over_call(*, call: Call, host: Host, actor: str) -> Call:
+    """Staff may give a call to a host outside their hours, but never across something else."""
+    lock_hosts()
+    call = _lock_coming(call)
+    former_host, host = call.host, Host.objects.get(pk=host.pk)
+    if host == former_host:
+        raise Refused(f"{host} has this call already.", field="host")
+    if clashes(schedules_of([host])[host], start=int(call.start.timestamp())):
+        raise Conflict(f"{host} has another call or a busy time then.", field="host")
+    _save_revision(call, host=host)
+    _note(call, f"handed over from {former_host} to {host}", actor=actor)
+    invitations.announce(call, invitations.Change.UPDATED, former_host=former_host)
+    return call
+
+
+@transaction.atomic
+def reissue_calls(*, host: Host, actor: str) -> int:
+    """Send the host's coming calls again, after a change to what their invitations say."""
+    calls = Call.objects.coming().filter(host=host).select_for_update(no_key=True).order_by("pk")
+    for call in calls:
+        _save_revision(call, host=host)
+        _note(call, "sent again with the host's new details", actor=actor)
+        invitations.announce(call, invitations.Change.UPDATED)
+    return len(calls)
+
+
+@transaction.atomic
+def replace_link(*, call: Call, actor: str) -> None:
+    """End the call's private link. If the call is still to come, the customer gets the new one."""
+    call = _lock(call)
+    call.revoke_links()
+    _note(call, "given a new private link", actor=actor)
+    if call.is_coming:
+        _save_revision(call, host=call.host)
+        invitations.announce(call, invitations.Change.UPDATED)
+
+
+@transaction.atomic
+def cancel_call(*, call: Call, actor: str, reason: str = "") -> Call:
+    """Free the slot and tell everyone. Cancelling twice changes nothing."""
+    call = _lock(call)
+    if call.status == Call.Status.CANCELLED:
+        return call
+    _require_coming(call)
+    call.status, call.cancel_reason = Call.Status.CANCELLED, reason
+    _save_revision(call, host=call.host)
+    _note(call, "cancelled", actor=actor)
+    invitations.announce(call, invitations.Change.CANCELLED)
+    return call
+
+
+@transaction.atomic
+def mark_call(*, call: Call, held: bool, actor: str) -> Call:
+    """Record whether the call took place. A wrong mark can be put right."""
+    call = _lock(call)
+    if call.status == Call.Status.CANCELLED:
+        raise Conflict(f"Call {call} was cancelled.")
+    if call.start > timezone.now():
+        raise Conflict(f"Call {call} has not started yet.")
+    call.status = Call.Status.HELD if held else Call.Status.MISSED
+    call.save(update_fields=["status"])
+    _note(call, f"marked as {call.status}", actor=actor)
+    return call
+
+
+def cancel_calls_of(request: Request, *, actor: str, **signal: object) -> None:
+    """A closed request needs no call. One that is under way is left for staff to mark."""
+    for call in request.calls.filter(status=Call.Status.BOOKED, start__gt=timezone.now()):
+        cancel_call(call=call, actor=actor)
+
+
+def _require_room(*, request: Request | None, email: str) -> None:
+    if request and not takes_calls(request):
+        raise Conflict(_("Request %(reference)s is closed.") % {"reference": request})
+    if request and coming_call_of(request):
+        raise Conflict(_("This request has a call already. Move that one instead."))
+    if settings.PLANNER_RATE_LIMITS and Call.objects.coming().filter(email=email).count() >= MAX_COMING_CALLS:
+        message = _("One address can have at most %(most)d coming calls. Move or cancel one of them first.")
+        raise Refused(message % {"most": MAX_COMING_CALLS}, field="email")
+
+
+def _least_busy(hosts: list[Host]) -> Host:
+    if not hosts:
+        raise SlotGone
+    coming = dict(Call.objects.coming().values_list("host").annotate(Count("pk")))
+    return min(hosts, key=lambda host: (coming.get(host.pk, 0), host.pk))
+
+
+def _lock(call: Call) -> Call:
+    return Call.objects.select_for_update(no_key=True).get(pk=call.pk)
+
+
+def _lock_coming(call: Call) -> Call:
+    call = _lock(call)
+    _require_coming(call)
+    return call
+
+
+def _require_coming(call: Call) -> None:
+    if call.status == Call.Status.CANCELLED:
+        raise Conflict(_("This call was cancelled. Book a new one instead."))
+    if not call.is_coming:
+        raise Conflict(_("This call is over. Book a new one instead."))
+
+
+def _save_revision(call: Call, *, host: Host) -> None:
+    """Calendars take a change only if it comes with a higher SEQUENCE."""
+    call.host, call.host_zone = host, host.zone
+    call.sequence += 1
+    call.changed_at = timezone.now()
+    call.save()
+
+
+def _note(call: Call, what: str, *, actor: str) -> None:
+    for about in filter(None, (call, call.request)):
+        record(about, f"Call {call} {what}.", actor=actor)

@@ -1,0 +1,16 @@
+"""A message to sales from someone who found no slot and has no request."""
+
+from django.conf import settings
+
+from notifications.outbox import queue_email
+
+
+def send_enquiry(*, name: str, email: str, company: str, notes: str, topic: str) -> None:
+    queue_email(
+        kind="call.wanted",
+        to=settings.PLANNER_SALES_EMAIL,
+        subject=f"{name} would like a call, and found no free slot",
+        template="bookings/email/enquiry.txt",
+        context={"name": name, "email": email, "company": company, "notes": notes, "topic": topic},
+        reply_to=email,
+    )

@@ -1,0 +1,148 @@
+"""What a customer tells us about a call. Pages and the API read it through the same forms."""
+
+import re
+from datetime import UTC, datetime
+from typing import Any
+from uuid import uuid4
+from zoneinfo import ZoneInfo
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from bookings.clock import Clock
+from bookings.zones import parse_zone
+from inventory.errors import Refused
+from inventory.fields import AddressField, CountField, FreeTextField, LineField
+from inventory.forms import CatalogueForm
+from inventory.models import Market
+from inventory.needs import Place
+
+MAX_GUESTS = 5
+
+
+class ZoneField(forms.Field):
+    def to_python(self, value: Any) -> ZoneInfo | None:
+        try:
+            return None if value in self.empty_values else parse_zone(str(value))
+        except Refused as refusal:
+            raise forms.ValidationError(str(refusal), code="unknown") from None
+
+
+class InstantField(forms.Field):
+    """Django's own field would read a time with no offset as UTC, in silence."""
+
+    default_error_messages = {
+        "required": _("Choose one of the free times."),
+        "invalid": _("Give a time with its offset, such as 2027-03-01T09:00:00Z."),
+    }
+
+    def to_python(self, value: Any) -> datetime | None:
+        if value in self.empty_values:
+            return None
+        try:
+            at = datetime.fromisoformat(str(value))
+            if at.tzinfo:
+                return at.astimezone(UTC)
+        except (OverflowError, ValueError):
+            pass
+        raise forms.ValidationError(self.error_messages["invalid"], code="invalid")
+
+
+class GuestsField(FreeTextField):
+    """Addresses apart by commas, spaces or lines, or pasted from a mail program as `Name <address>`."""
+
+    def clean(self, value: Any) -> list[str]:
+        text = re.sub(r'(?:"[^"]*"|[^<>@,;\n"])*+<([^<>]*)>', r" \1 ", super().clean(value))
+        addresses = list(dict.fromkeys(re.findall(r"[^\s,;]+", text.lower())))
+        for address in addresses[: MAX_GUESTS + 1]:
+            try:
+                AddressField().clean(address)
+            except forms.ValidationError:
+                message = _("“%(text)s” is not an email address.") % {"text": address[:80]}
+                raise forms.ValidationError(message, code="invalid") from None
+        if len(addresses) > MAX_GUESTS:
+            raise forms.ValidationError(
+                _("Add at most %(most)d colleagues.") % {"most": MAX_GUESTS}, code="many"
+            )
+        return addresses
+
+
+class ClockForm(forms.Form):
+    zone = ZoneField(label=_("Time zone"), required=False)
+    clock = forms.ChoiceField(choices=[("12", "12"), ("24", "24")], required=False)
+
+    def chosen_clock(self, default: Clock) -> Clock:
+        """What could be read of the zone and the clock, whatever else is wrong."""
+        self.is_valid()
+        zone, clock = self.cleaned_data.get("zone"), self.cleaned_data.get("clock")
+        return Clock(zone or default.zone, clock == "12" if clock else default.twelve_hour)
+
+
+class PickerForm(ClockForm):
+    day = forms.DateField(required=False, input_formats=["%Y-%m-%d"])
+    start = InstantField(required=False)
+
+
+class MoveForm(ClockForm):
+    start = InstantField(label=_("Time"))
+
+
+class ContactForm(forms.Form):
+    name = LineField(label=_("Your name"), widget=forms.TextInput({"autocomplete": "name"}))
+    email = AddressField(label=_("Work email"), widget=forms.EmailInput({"autocomplete": "email"}))
+    company = LineField(
+        label=_("Company"), required=False, widget=forms.TextInput({"autocomplete": "organization"})
+    )
+    notes = FreeTextField(label=_("What would you like to talk about?"))
+
+
+class CallForm(MoveForm, ContactForm):
+    zone = ZoneField(label=_("Time zone"))
+    guests = GuestsField(
+        label=_("Colleagues to invite"),
+        required=False,
+        widget=forms.TextInput({"autocomplete": "off", "inputmode": "email", "autocapitalize": "none"}),
+        help_text=_("Up to five email addresses, with commas between them. They do not see your note."),
+    )
+    notes = FreeTextField(label=_("A note for your host"), required=False)
+    submission = forms.UUIDField(required=False, initial=uuid4, widget=forms.HiddenInput)
+
+    field_order = ["start", "zone", "name", "email", "company", "guests", "notes"]
+
+    def answers(self) -> dict[str, Any]:
+        """The keyword arguments of `book_call`."""
+        answers = dict(self.cleaned_data)
+        answers["twelve_hour"] = answers.pop("clock") == "12"
+        return answers
+
+
+class CancelForm(forms.Form):
+    reason = FreeTextField(label=_("Reason"), required=False, help_text=_("It goes to the host alone."))
+
+
+class RegionForm(CatalogueForm):
+    region = LineField(required=False)
+
+
+class EnquiryForm(RegionForm):
+    """The VM that a call with no request is about. It comes from a link, so what is unknown is left out."""
+
+    gpu = LineField(required=False)
+    count = CountField(required=False)
+    market = forms.ChoiceField(choices=Market.choices, required=False)
+
+    def place(self) -> Place:
+        self.is_valid()
+        return self.cleaned_data.get("region") or Place()
+
+    def topic(self) -> str:
+        region = self.place().region
+        gpu, count, market = (self.cleaned_data.get(name) for name in ("gpu", "count", "market"))
+        if not gpu:
+            return ""
+        parts = [f"{count:,} × {gpu}" if count else gpu, market and Market(market).label.lower(), region]
+        return ", ".join(map(str, filter(None, parts)))
+
+    def query(self) -> dict[str, str]:
+        self.is_valid()
+        return {name: self.data[name] for name in self.cleaned_data if self.data.get(name)}

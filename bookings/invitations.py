@@ -1,0 +1,135 @@
+"""Telling everyone about a call: invitations, reminders, and the event for the operator's own systems."""
+
+from dataclasses import replace
+from datetime import timedelta
+from enum import StrEnum
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from bookings import meetings
+from bookings.briefs import brief_text, what_to_bring
+from bookings.calendars.itip import Meeting, Person, invitation
+from bookings.clock import Clock, utc_text
+from bookings.models import Call, Host
+from notifications.events import publish
+from notifications.links import absolute
+from notifications.models.messages import Message
+from notifications.outbox import queue_email, still_true, withdraw
+
+INVITATION, REMINDER = "call.invitation", "call.reminder"
+REMINDER_LEADS = (timedelta(days=1), timedelta(hours=1))
+
+
+class Change(StrEnum):
+    BOOKED = "booked"
+    MOVED = "moved"
+    UPDATED = "updated"
+    CANCELLED = "cancelled"
+
+
+def announce(call: Call, change: Change, *, former_host: Host | None = None) -> None:
+    """Queue all that follows from a change, in the transaction that made it."""
+    clock = Clock.of_customer(call)
+    subject = _subject(change, when=clock.when(call.start))
+    for address in [call.email, *call.guests]:
+        meeting = meetings.for_customer(call) if address == call.email else meetings.for_guest(call)
+        _write_to_attendee(
+            call, address, kind=INVITATION, subject=subject, change=change, calendar=invitation(meeting)
+        )
+
+    brief = brief_text(call)
+    is_new_host = former_host not in (None, call.host)
+    meeting = meetings.for_host(call, brief=brief)
+    _invite_host(call, call.host, meeting, change=Change.BOOKED if is_new_host else change, brief=brief)
+    if former_host and is_new_host:
+        meeting = replace(meeting, cancelled=True, attendees=[Person(former_host.email, former_host.name)])
+        _invite_host(call, former_host, meeting, change="handed over", brief="")
+
+    withdraw(about=call, kinds=[REMINDER])
+    if change != Change.CANCELLED:
+        _queue_reminders(call)
+    text = f"Call {call} with {call.host} was {change}: {Clock.of_host(call).when(call.start)}."
+    publish(f"call.{change}", data=_event_data(call), text=text, about=call)
+
+
+def _subject(change: Change, *, when: str) -> str:
+    subjects = {
+        Change.BOOKED: _("Your call: %(when)s"),
+        Change.MOVED: _("Your call has moved: %(when)s"),
+        Change.UPDATED: _("New details for your call: %(when)s"),
+        Change.CANCELLED: _("Your call is cancelled: %(when)s"),
+    }
+    return subjects[change] % {"when": when}
+
+
+def _write_to_attendee(call: Call, address: str, *, change: str, **options: Any) -> None:
+    """A guest's template is handed nothing that the customer wrote, and no private link."""
+    context: dict[str, Any] = {
+        "change": change,
+        "when": Clock.of_customer(call).when(call.start),
+        "host_name": call.host.name,
+        "meeting_url": call.host.meeting_url,
+        "reference": call.reference,
+        "links": [call.host.meeting_url],
+    }
+    if address == call.email:
+        template = "bookings/email/customer.txt"
+        context |= {
+            "call_url": absolute(call.private_path),
+            "bring": what_to_bring(call),
+        }
+    else:
+        template = "bookings/email/guest.txt"
+        context["booked_by"] = call.email
+    queue_email(
+        to=address, template=template, context=context, about=call, reply_to=call.host.email, **options
+    )
+
+
+def _invite_host(call: Call, host: Host, meeting: Meeting, *, change: str, brief: str) -> None:
+    when = Clock(ZoneInfo(host.zone)).when(call.start)
+    queue_email(
+        kind=INVITATION,
+        to=host.email,
+        subject=f"Call {change}: {call.name}, {when}",
+        template="bookings/email/host.txt",
+        context={"call": call, "change": change, "when": when, "brief": brief, "links": [host.meeting_url]},
+        about=call,
+        reply_to=call.email,
+        calendar=invitation(meeting),
+    )
+
+
+def _queue_reminders(call: Call) -> None:
+    subject = _("Reminder of your call: %(when)s") % {"when": Clock.of_customer(call).when(call.start)}
+    for lead in REMINDER_LEADS:
+        if call.start - lead <= timezone.now():
+            continue
+        for number, address in enumerate([call.email, *call.guests]):
+            key = f"{REMINDER}:{call.uid}:{call.sequence}:{lead // timedelta(hours=1)}h:{number}"
+            options = {"subject": subject, "key": key, "due_at": call.start - lead}
+            _write_to_attendee(call, address, kind=REMINDER, change="reminder", **options)
+
+
+@still_true(REMINDER)
+def call_is_unchanged(message: Message) -> bool:
+    """A reminder is for one revision of a call that has not begun."""
+    uid, sequence = str(message.key).split(":")[1:3]
+    calls = Call.objects.filter(status=Call.Status.BOOKED, start__gt=timezone.now())
+    return calls.filter(uid=uid, sequence=int(sequence)).exists()
+
+
+def _event_data(call: Call) -> dict[str, Any]:
+    return {
+        "reference": call.reference,
+        "status": call.status,
+        "start": utc_text(call.start),
+        "host": call.host.name,
+        "request": call.request.reference if call.request else None,
+        "name": call.name,
+        "email": call.email,
+        "company": call.company,
+    }

@@ -1,0 +1,77 @@
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
+
+from bookings.availability import availability_for
+from bookings.calls import book_call, coming_call_of, takes_calls
+from bookings.enquiries import send_enquiry
+from bookings.forms import CallForm, ContactForm, EnquiryForm
+from bookings.views.picking import page_with_form, render_picker
+from inventory.errors import Refused
+from inventory.history import actor_of
+from planner.request_answers import answers_of
+from planner.requests import request_for
+
+
+@never_cache
+@page_with_form
+def book(request: HttpRequest) -> HttpResponse:
+    enquiry = EnquiryForm(request.GET)
+    topic, place = enquiry.topic(), enquiry.place()
+    if "message" in request.POST:
+        return _leave_message(request, ContactForm(request.POST), topic=topic)
+    form, refusal = CallForm(request.POST or None), None
+    if form.is_valid():
+        try:
+            call = book_call(**form.answers(), topic=topic, region=place.region, actor=actor_of(request))
+            return redirect(call.private_path)
+        except Refused as error:
+            refusal = error
+    if not (starts := availability_for(place=place).slots()):
+        return _leave_message(request, ContactForm(initial=request.POST.dict()), topic=topic)
+    return render_picker(
+        request, "bookings/book.html", starts, form, refusal, query=enquiry.query(), topic=topic
+    )
+
+
+@never_cache
+@page_with_form
+def book_request(request: HttpRequest, token: str) -> HttpResponse:
+    asked = request_for(token)
+    initial = {"name": asked.name, "email": asked.email, "company": asked.company}
+    form, refusal = CallForm(request.POST or None, initial=initial), None
+    if form.is_valid():
+        try:
+            return redirect(book_call(**form.answers(), request=asked, actor=actor_of(request)).private_path)
+        except Refused as error:
+            refusal = error
+    if call := coming_call_of(asked):
+        if refusal:
+            messages.warning(request, str(refusal))
+        return redirect(call.private_path)
+    summary = [(_("Reference"), asked.reference), *answers_of(asked)]
+    context: dict[str, Any] = {"asked": asked, "summary": summary, "closed": not takes_calls(asked)}
+    if context["closed"] or not (starts := availability_for(request=asked).slots()):
+        return render(request, "bookings/no_slots.html", context)
+    return render_picker(request, "bookings/book.html", starts, form, refusal, **context)
+
+
+def _leave_message(request: HttpRequest, form: ContactForm, *, topic: str) -> HttpResponse:
+    if form.is_valid():
+        send_enquiry(**form.cleaned_data, topic=topic)
+        messages.success(
+            request, _("Your message has reached our sales team. We will write to you to agree on a time.")
+        )
+        return redirect("planner:plan")
+    return render(request, "bookings/no_slots.html", {"form": form, "topic": topic})
+
+
+urlpatterns = [
+    path("book/", book, name="book"),
+    path("book/<str:token>/", book_request, name="book_request"),
+]
