@@ -35,7 +35,8 @@ def follow_hold(*, allocation: Allocation, change: str, actor: str, **_: Any) ->
         elif change == "extended" and quote.status == Quote.Status.SENT:
             last_as_long_as(quote, hold=allocation)
             quote.save(update_fields=["valid_until", "warn_at"])
-            record(quote, "Its validity followed the hold's new end.", actor=actor)
+            for about in (quote, request):
+                record(about, f"The quote now ends on {quote.valid_until:%d %B %Y, %H:%M %Z}.", actor=actor)
             quote_news.validity_changed(quote)
         elif request.status == Request.Status.WON and change != "confirmed":
             record(request, f"Reservation {allocation} was {change}.", actor=actor)

@@ -121,6 +121,21 @@ def decline(*, request: Request, version: int, actor: str, reason: str = "") -> 
     return quote
 
 
+@transaction.atomic
+def extend(*, request: Request, version: int, days: int, actor: str) -> Quote:
+    """Give the customer more time. The quote follows its hold, and they are told."""
+    quote = _lock_version(request, version)
+    _require_waiting(quote)
+    until = _validity(quote.start, days=days)
+    if until <= quote.valid_until:
+        raise Refused(
+            "The quote already lasts that long, or to the end of the term's first day.", field="days"
+        )
+    holds.extend_hold(hold=quote.hold, until=until, actor=actor)
+    quote.refresh_from_db()
+    return quote
+
+
 def warn_of_expiry() -> None:
     """Tell both sides of each quote that is about to run out, once."""
     due = Quote.objects.waiting().filter(warn_at__lte=timezone.now())

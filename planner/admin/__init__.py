@@ -1,0 +1,3 @@
+from planner.admin import quotes, requests
+
+__all__ = ["quotes", "requests"]

@@ -1,0 +1,174 @@
+"""What the desk asks a salesperson."""
+
+from decimal import Decimal
+from typing import Any
+
+from django import forms
+from django.contrib.auth.models import User
+from django.db.models import Q, QuerySet
+from django.utils.text import capfirst
+
+from inventory.fields import AddressField, CountField, FreeTextField, LengthField, LineField, StartField
+from inventory.forms import NeedForm
+from inventory.models import Block
+from inventory.money import Money
+from inventory.terms import Term, today
+from planner.models.quotes import CLAUSES, MAX_VALID_DAYS, QuoteWording
+
+MAX_PRICE = Decimal(1_000)
+DATE_INPUT = forms.DateInput({"type": "date"}, format="%Y-%m-%d")
+
+
+def _clause_fields() -> dict[str, forms.Field]:
+    return {
+        name: FreeTextField(label=capfirst(label), widget=forms.Textarea({"rows": 2}))
+        for name, label in CLAUSES.items()
+    }
+
+
+class BlockField(forms.ModelChoiceField):
+    def label_from_instance(self, obj: Block) -> str:
+        return f"{obj}: {obj.count:,} × {obj.gpu} in {obj.region}{'' if obj.listed else ' (unlisted)'}"
+
+
+class FiguresForm(forms.Form):
+    block = BlockField(Block.objects.none(), empty_label="Choose a block")
+    count = CountField(label="Number of GPUs")
+    start = StartField(label="Start date")
+    term = LengthField(label="Term")
+    price = forms.DecimalField(
+        label="Price a GPU-hour", min_value=Decimal("0.0001"), max_value=MAX_PRICE, decimal_places=4
+    )
+    currency = forms.RegexField(
+        r"^[A-Z]{3}\Z", error_messages={"invalid": "Give three capitals, such as EUR."}
+    )
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        selling = Block.objects.filter(Q(available_until=None) | Q(available_until__gt=today()))
+        ordered = selling.select_related("gpu", "region").order_by("gpu", "reference")
+        self.fields["block"].queryset = ordered  # type: ignore[attr-defined]
+
+    def hourly_price(self) -> Money:
+        return Money(self.cleaned_data["price"], self.cleaned_data["currency"])
+
+    def dates(self) -> Term:
+        return self.cleaned_data["term"].term_from(self.cleaned_data["start"])
+
+
+class OfferForm(FiguresForm):
+    replaces = forms.IntegerField(widget=forms.HiddenInput)
+    valid_days = forms.IntegerField(
+        label="Days valid",
+        min_value=1,
+        max_value=MAX_VALID_DAYS,
+        help_text="The GPUs are held as long, but never past the first day of the term.",
+    )
+    remarks = FreeTextField(label="Remarks", required=False, help_text="They open the quote and its email.")
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.fields.update(_clause_fields())
+
+    def figure_fields(self) -> list[forms.BoundField]:
+        return [self[name] for name in FiguresForm.base_fields]
+
+    def clause_fields(self) -> list[forms.BoundField]:
+        return [self[name] for name in CLAUSES]
+
+    def has_clause_errors(self) -> bool:
+        return any(name in self.errors for name in CLAUSES)
+
+    def offer_arguments(self) -> dict[str, Any]:
+        given = self.cleaned_data
+        return {
+            name: given[name] for name in ("block", "count", "start", "valid_days", "remarks", "replaces")
+        } | {
+            "length": given["term"],
+            "price": self.hourly_price(),
+            "wording": {name: given[name] for name in CLAUSES},
+        }
+
+
+class WordingForm(forms.ModelForm):
+    class Meta:
+        model = QuoteWording
+        fields = ["valid_days", *CLAUSES]
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.fields.update(_clause_fields())
+
+
+class ContactForm(forms.Form):
+    name = LineField()
+    email = AddressField()
+    company = LineField(required=False)
+
+
+class AmendForm(NeedForm):
+    notes = FreeTextField(label="The customer's notes", required=False, help_text="The customer sees these.")
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        gpus = [(name, name) for name in self.known.gpus]
+        regions = [(region.slug, region.name) for region in self.known.regions]
+        self.fields["gpu"].widget = forms.Select(choices=gpus)
+        self.fields["backup_gpu"].widget = forms.Select(choices=[("", "None"), *gpus])
+        self.fields["region"].widget = forms.Select(choices=[("", "Any"), ("eu", "Any in the EU"), *regions])
+
+
+class PhoneRequestForm(AmendForm, ContactForm):
+    submission = forms.UUIDField(widget=forms.HiddenInput)
+
+
+def salespeople() -> QuerySet[User]:
+    may_change = Q(user_permissions__codename="change_request") | Q(
+        groups__permissions__codename="change_request"
+    )
+    staff = User.objects.filter(may_change | Q(is_superuser=True), is_staff=True, is_active=True)
+    return staff.distinct().order_by("username")
+
+
+class OwnerForm(forms.Form):
+    owner = forms.ModelChoiceField(salespeople(), required=False, empty_label="Nobody")
+
+
+class FollowUpForm(OwnerForm):
+    next_action = LineField(required=False)
+    next_action_on = forms.DateField(label="Due", required=False, widget=DATE_INPUT)
+
+    def clean(self) -> None:
+        if self.cleaned_data.get("next_action_on") and self.cleaned_data.get("next_action") == "":
+            self.add_error("next_action", "Say what is due, or clear the date.")
+
+
+class NoteForm(forms.Form):
+    text = FreeTextField(
+        label="Add a note", widget=forms.Textarea({"rows": 2, "placeholder": "Only staff see notes."})
+    )
+
+
+class LostForm(forms.Form):
+    """A short list, so that reasons can be counted."""
+
+    REASONS = ["Price", "No capacity in time", "Chose another provider", "Project cancelled", "No answer"]
+    REASONS += ["Duplicate", "Other"]
+
+    reason = forms.ChoiceField(choices=[(reason, reason) for reason in REASONS], widget=forms.RadioSelect)
+    details = LineField(required=False, max_length=170)
+
+    def clean(self) -> None:
+        if self.cleaned_data.get("reason") == "Other" and self.cleaned_data.get("details") == "":
+            self.add_error("details", "Say what the other reason is.")
+
+    def text(self) -> str:
+        return ": ".join(filter(None, [self.cleaned_data["reason"], self.cleaned_data["details"]]))
+
+
+class VersionForm(forms.Form):
+    version = forms.IntegerField(widget=forms.HiddenInput)
+
+
+class ExtendForm(VersionForm):
+    days = forms.IntegerField(label="Days valid from now", min_value=1, max_value=MAX_VALID_DAYS, initial=7)

@@ -1,0 +1,66 @@
+"""Offer in one action: what the form starts with, and what its figures come to."""
+
+from typing import Any
+
+from inventory.models import Block
+from inventory.money import Money
+from inventory.terms import today
+from planner.admin.forms import FiguresForm
+from planner.costs import cost_of
+from planner.models.quotes import Quote, QuoteWording
+from planner.models.requests import Request
+from planner.prospects import fit_for_offer
+
+
+def starting_offer(request: Request, previous: Quote | None, *, option_key: str) -> dict[str, Any]:
+    """The option that was picked, or else the quote to revise, the customer's choice, or the best option."""
+    defaults = QuoteWording.current()
+    values = (previous or defaults).wording | {
+        "replaces": previous.version if previous else 0,
+        "valid_days": defaults.valid_days,
+        "currency": Block._meta.get_field("currency").default,
+        "count": request.gpu.whole_machines(request.count),
+        "start": max(request.start, today()),
+        "term": request.need.length.code,
+    }
+    answer = fit_for_offer(request, hold=previous.hold if previous else None)
+    option = answer.option(option_key)
+    if previous and previous.is_waiting and not option:
+        values |= {"block": previous.hold.block_id, "count": previous.count, "start": previous.start}
+        return values | {"term": previous.length.code} | _price(previous.price)
+    option = (
+        option
+        or answer.option((request.chosen_option or {}).get("key", ""))
+        or next(iter(answer.options), None)
+    )
+    if option:
+        values |= {"block": option.block.pk, "count": option.count, "start": option.term.start}
+        values |= {"term": option.length.code, "currency": option.block.currency}
+        agreed = previous.price if previous and previous.hold.block_id == option.block.pk else None
+        values |= _price(agreed or option.price)
+    return values
+
+
+def _price(price: Money | None) -> dict[str, str]:
+    return {"price": f"{price.amount.normalize():f}", "currency": price.currency} if price else {}
+
+
+def figures_of(form: FiguresForm, previous: Quote | None) -> dict[str, Any]:
+    """As much as can be said of a form that is still being filled in."""
+    form.is_valid()
+    given = form.cleaned_data
+    if not {"block", "count", "start", "term"} <= given.keys():
+        return {}
+    block, count, term = given["block"], given["count"], form.dates()
+    free = block.timeline(without=previous.hold if previous else None).free_during(term)
+    figures = {"offered": block, "count": count, "term": term, "free": max(free, 0), "cautions": []}
+    if count < block.smallest_slice:
+        figures["cautions"].append(f"This is below the block's smallest slice of {block.smallest_slice:,}.")
+    if term.end < block.min_term.end_from(term.start):
+        figures["cautions"].append(f"This is below the block's minimum term of {block.min_term}.")
+    if {"price", "currency"} <= given.keys():
+        price = form.hourly_price()
+        figures |= {"price": price, "total": cost_of(price=price, count=count, term=term)}
+        if block.price and block.price.amount and block.currency == price.currency:
+            figures["percent_of_list"] = round(100 * (price.amount / block.price.amount - 1), 1)
+    return figures

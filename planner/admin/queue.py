@@ -1,0 +1,170 @@
+"""The queue: every request as one line."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.contrib import admin, messages
+from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
+from django.db.models import BooleanField, ExpressionWrapper, QuerySet
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.template.defaultfilters import date as format_date
+from django.template.defaultfilters import pluralize
+from django.utils import timezone
+from django.utils.html import format_html
+
+from inventory.desk import DeskAdmin
+from inventory.exports import csv_response
+from inventory.history import actor_of
+from inventory.snapshot import Snapshot, snapshot
+from planner import sales_queue
+from planner.admin.badges import badge, request_badge, two_lines, verdict_badge
+from planner.admin.filters import DuplicateFilter, OwnerFilter, StageFilter
+from planner.admin.forms import OwnerForm
+from planner.fit import find_fit
+from planner.models.requests import Request
+from planner.prospects import has_gpus
+from planner.request_answers import request_json
+
+# Rows carry the annotations of `Queue.get_queryset`.
+Row = Any
+ANSWERS = [
+    "reference",
+    "status",
+    "created_at",
+    "company",
+    "name",
+    "email",
+    "gpu",
+    "count",
+    "start",
+    "end",
+    "region",
+]
+DESK_FIELDS = ["source", "owner", "next_action", "next_action_on", "lost_reason", "notes"]
+
+
+class Queue(DeskAdmin):
+    list_display = ["customer", "asked_for", "gpu_months", "stage", "fits_now", "owned_by", "age", "next_up"]
+    list_filter = [StageFilter, OwnerFilter, DuplicateFilter, "gpu", "region", "source", "created_at"]
+    list_before_template = "planner/admin/queue_tabs.html"
+    list_fullwidth = True
+    search_fields = ["reference", "company", "name", "email"]
+    search_help_text = "Company, name, email or reference"
+    ordering = ["-created_at"]
+    actions = ["take", "assign", "export_csv"]
+    show_facets = admin.ShowFacets.NEVER
+
+    class Media:
+        css = {"all": ["planner/desk.css"]}
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Request]:
+        rows = sales_queue.with_company_key(super().get_queryset(request))
+        return rows.select_related("gpu", "region", "backup_gpu", "owner").annotate(
+            value_gpu_months=sales_queue.GPU_MONTHS,
+            has_gpus=has_gpus(),
+            is_overdue=ExpressionWrapper(sales_queue.is_overdue(), BooleanField()),
+        )
+
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        """Works out for the whole page at once what would cost a query a row."""
+        changelist = super().get_changelist_instance(request)
+        rows = list(changelist.result_list)
+        shown = sales_queue.with_company_key(Request.objects.filter(pk__in=[row.pk for row in rows]))
+        duplicates = set(shown.filter(sales_queue.is_likely_duplicate()).values_list("pk", flat=True))
+        known = snapshot()
+        for row in rows:
+            row.is_duplicate, row.known = row.pk in duplicates, known
+        changelist.tabs = changelist.filter_specs[0].tabs(changelist)
+        return changelist
+
+    @admin.display(ordering="company_key")
+    def customer(self, row: Row) -> str:
+        flag = badge("Duplicate?", "warn") if row.is_duplicate else ""
+        return two_lines(format_html("<strong>{}</strong> {}", row.company or row.name, flag), row.reference)
+
+    @admin.display(description="Needs", ordering="start")
+    def asked_for(self, row: Row) -> str:
+        need = row.need
+        when = f"{format_date(need.start, 'j M Y')}, {need.place}"
+        return two_lines(f"{need.count:,} × {need.gpu}, {need.length}", when)
+
+    @admin.display(description="GPU-months", ordering="value_gpu_months")
+    def gpu_months(self, row: Row) -> str:
+        return f"{row.value_gpu_months:,.1f}".removesuffix(".0")
+
+    @admin.display(description="Status", ordering="status")
+    def stage(self, row: Row) -> str:
+        return request_badge(row)
+
+    @admin.display(description="Fits now")
+    def fits_now(self, row: Row) -> str:
+        if row.has_gpus:
+            return badge("Held" if row.is_open else "Reserved")
+        return (
+            verdict_badge(find_fit(row.need, known=row.known, unlisted_too=True).verdict)
+            if row.is_open
+            else ""
+        )
+
+    @admin.display(description="Owner", ordering="owner__username")
+    def owned_by(self, row: Row) -> object:
+        return row.owner
+
+    @admin.display(ordering="-created_at")
+    def age(self, row: Row) -> str:
+        waited = timezone.now() - row.created_at
+        return (
+            f"{waited.days:,}\N{NO-BREAK SPACE}d"
+            if waited.days
+            else f"{waited.seconds // 3600}\N{NO-BREAK SPACE}h"
+        )
+
+    @admin.display(description="Next action", ordering="next_action_on")
+    def next_up(self, row: Row) -> str:
+        action = (
+            row.next_action or row.lost_reason or ("First answer" if row.status == Request.Status.NEW else "")
+        )
+        due = format_date(row.next_action_on, "j M")
+        return two_lines(action, badge(f"Overdue {due}", "bad") if row.is_overdue else due)
+
+    @admin.action(description="Assign to me", permissions=["change"])
+    def take(self, request: HttpRequest, queryset: QuerySet[Request]) -> None:
+        messages.success(request, _assign_all(queryset, request.user, actor=actor_of(request)))
+
+    @admin.action(description="Assign to…", permissions=["change"])
+    def assign(self, request: HttpRequest, queryset: QuerySet[Request]) -> HttpResponse:
+        form = OwnerForm(request.POST if "owner" in request.POST else None)
+        chosen = queryset.count()
+        carried = ("action", "select_across", ACTION_CHECKBOX_NAME)
+        return self.ask(
+            request,
+            title=f"Assign {chosen:,} request{pluralize(chosen)}",
+            form=form,
+            act=lambda: _assign_all(queryset, form.cleaned_data["owner"], actor=actor_of(request)),
+            back=request.get_full_path(),
+            template="planner/admin/assign.html",
+            button="Assign",
+            selection=[(name, value) for name in carried for value in request.POST.getlist(name)],
+        )
+
+    @admin.action(description="Export as CSV", permissions=["view"])
+    def export_csv(self, request: HttpRequest, queryset: QuerySet[Request]) -> StreamingHttpResponse:
+        return csv_response("requests", _csv_rows(queryset, snapshot()))
+
+
+def _assign_all(requests: QuerySet[Request], owner: Any, *, actor: str) -> str:
+    # One transaction a request, so that no two locks are held at once.
+    chosen = list(requests)
+    for request in chosen:
+        sales_queue.assign(request=request, owner=owner, actor=actor)
+    return f"Assigned {len(chosen):,} request{pluralize(len(chosen))} to {owner or 'nobody'}."
+
+
+def _csv_rows(requests: QuerySet[Row], known: Snapshot) -> Iterator[list[object]]:
+    yield [*ANSWERS, "gpu_months", "fits_now", *DESK_FIELDS]
+    for row in requests.iterator(chunk_size=2_000):
+        answers = request_json(row)
+        wanting = row.is_open and not row.has_gpus
+        verdict = find_fit(row.need, known=known, unlisted_too=True).verdict.value if wanting else ""
+        own = [getattr(row, name) for name in DESK_FIELDS]
+        yield [*(answers[name] for name in ANSWERS), round(row.value_gpu_months, 1), verdict, *own]

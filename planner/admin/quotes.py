@@ -1,0 +1,136 @@
+"""The list of quotes, which nobody edits, and their default wording."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.contrib import admin
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.template.defaultfilters import date as format_date
+from django.utils import timezone
+from django.utils.html import format_html
+
+from inventory.desk import DeskAdmin, admin_url, dress
+from inventory.history import actor_of, history_of, record
+from planner.admin.badges import quote_badge
+from planner.admin.forms import WordingForm
+from planner.models.quotes import Quote, QuoteQuerySet, QuoteWording
+
+SOON = timedelta(hours=48)
+
+
+class StateFilter(admin.SimpleListFilter):
+    title = parameter_name = "state"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        closed = [(status.value, str(status.label)) for status in Quote.Status if status != Quote.Status.SENT]
+        return [("waiting", "Waiting"), ("expiring", "Expiring within 48 hours"), *closed]
+
+    def queryset(self, request: HttpRequest, queryset: Any) -> QuerySet[Quote]:
+        quotes: QuoteQuerySet = queryset
+        if self.value() == "waiting":
+            return quotes.waiting()
+        if self.value() == "expiring":
+            return quotes.waiting().filter(valid_until__lte=timezone.now() + SOON)
+        return quotes.filter(status=self.value()) if self.value() in Quote.Status.values else quotes
+
+
+@admin.register(Quote)
+class QuoteAdmin(DeskAdmin):
+    list_display = ["quote", "customer", "gpus", "term_of", "hourly", "total_cost", "standing", "valid_to"]
+    list_filter = [StateFilter, "created_at"]
+    list_select_related = ["request"]
+    search_fields = ["request__reference", "request__company", "request__name", "hold__reference"]
+    search_help_text = "Company, name or reference"
+    ordering = ["-pk"]
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Quote | None = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Quote | None = None) -> bool:
+        return False
+
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
+        quote = self.find(request, object_id)
+        context = {"quote": quote, "for_staff": True, "back": admin_url(quote.request)}
+        return render(request, "planner/quote.html", context)
+
+    @admin.display(ordering="pk")
+    def quote(self, quote: Quote) -> str:
+        return format_html('<span class="whitespace-nowrap">{}</span>', quote)
+
+    @admin.display(ordering="request__company")
+    def customer(self, quote: Quote) -> str:
+        asked = quote.request
+        return format_html(
+            '<a class="desk-link" href="{}">{}</a>', admin_url(asked), asked.company or asked.name
+        )
+
+    @admin.display(description="GPUs", ordering="count")
+    def gpus(self, quote: Quote) -> str:
+        return f"{quote.count:,} × {quote.gpu_name} in {quote.region_name}"
+
+    @admin.display(description="Term", ordering="start")
+    def term_of(self, quote: Quote) -> str:
+        return f"{quote.length} from {format_date(quote.start, 'j M Y')}"
+
+    @admin.display(description="A GPU-hour")
+    def hourly(self, quote: Quote) -> str:
+        return str(quote.price)
+
+    @admin.display(description="Total")
+    def total_cost(self, quote: Quote) -> str:
+        return str(quote.total)
+
+    @admin.display(description="State", ordering="status")
+    def standing(self, quote: Quote) -> str:
+        return quote_badge(quote)
+
+    @admin.display(description="Valid until", ordering="valid_until")
+    def valid_to(self, quote: Quote) -> str:
+        return format_date(quote.valid_until, "j M Y, H:i")
+
+
+@admin.register(QuoteWording)
+class QuoteWordingAdmin(DeskAdmin):
+    """There is one row, so the list is its form."""
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: QuoteWording | None = None) -> bool:
+        return False
+
+    def change_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        return self.changelist_view(request)
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        may_change = self.has_change_permission(request)
+        if not (may_change or (request.method != "POST" and self.has_view_permission(request))):
+            raise PermissionDenied
+        wording = QuoteWording.current()
+        form = WordingForm(request.POST or None, instance=wording)
+
+        @transaction.atomic
+        def act() -> str:
+            form.save()
+            changed = ", ".join(str(form[name].label) for name in form.changed_data)
+            record(wording, f"Changed: {changed or 'nothing'}.", actor=actor_of(request))
+            return "New quotes will use this wording. Those already sent keep theirs."
+
+        return self.ask(
+            request,
+            title=str(wording),
+            form=dress(form),
+            act=act,
+            back=request.path,
+            template="planner/admin/wording.html",
+            may_change=may_change,
+            lines=history_of(wording)[:10],
+        )

@@ -1,0 +1,84 @@
+"""The two questions of a slip: the block's new date, then where each customer goes."""
+
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.template.defaultfilters import pluralize
+
+from inventory.desk import DeskAdmin, admin_url, dress
+from inventory.errors import Refused
+from inventory.fields import StartField
+from inventory.forms import show_refusal
+from inventory.history import actor_of
+from inventory.models import Block
+from inventory.terms import long_date
+from planner.slips import Affected, Placing, plan_slip, slip_block
+
+RELEASE = "release"
+
+
+class DateForm(forms.Form):
+    opens = StartField(label="New earliest start")
+
+
+class PlacingsForm(forms.Form):
+    def __init__(self, data: Any, *, plan: list[Affected]) -> None:
+        super().__init__(data)
+        self.plan = plan
+        for each in plan:
+            choices = [(_key(option), _label(each, option)) for option in each.options]
+            at_home = each.options and each.options[0].block.region_id == each.allocation.block.region_id
+            self.fields[f"allocation_{each.allocation.pk}"] = forms.ChoiceField(
+                label="Move to",
+                choices=[*choices, (RELEASE, "Nowhere: release the GPUs")],
+                initial=choices[0][0] if at_home else None,
+                widget=forms.RadioSelect,
+                error_messages={"invalid_choice": "That option has gone. Choose again."},
+            )
+
+    def rows(self) -> list[tuple[Affected, forms.BoundField]]:
+        return list(zip(self.plan, self, strict=True))
+
+    def placings(self) -> dict[int, Placing | None]:
+        return {
+            each.allocation.pk: {_key(option): option for option in each.options}.get(
+                self.cleaned_data[field.name]
+            )
+            for each, field in self.rows()
+        }
+
+
+def _key(placing: Placing) -> str:
+    return f"{placing.block.pk}.{placing.term.start}.{placing.term.end}"
+
+
+def _label(affected: Affected, placing: Placing) -> str:
+    delay = (placing.term.start - affected.allocation.start).days
+    when = f"{delay:,} day{pluralize(delay)} later" if delay else "on time"
+    return f"{placing.block} in {placing.block.region}, {placing.term} ({when})"
+
+
+def slip_page(desk: DeskAdmin, request: HttpRequest, block: Block) -> HttpResponse:
+    date_form = DateForm(request.GET or None)
+    shared: dict[str, Any] = {"title": f"Block {block} slips", "back": admin_url(block), "original": block}
+    plan = None
+    if date_form.is_valid():
+        try:
+            plan = plan_slip(block=block, opens=date_form.cleaned_data["opens"])
+        except Refused as refusal:
+            show_refusal(date_form, refusal)
+    shared |= {"date_form": dress(date_form), "opts": Block._meta}
+    if plan is None:
+        return desk.page(request, "planner/admin/slip.html", **shared)
+    opens = date_form.cleaned_data["opens"]
+    form = PlacingsForm(request.POST or None, plan=plan)
+
+    def act() -> str:
+        untold = slip_block(block=block, opens=opens, placings=form.placings(), actor=actor_of(request))
+        told = len(form.plan) - len(untold)
+        done = f"{block} now opens on {long_date(opens)}. We emailed {told} customer{pluralize(told)}."
+        names = ", ".join(each.customer or each.reference for each in untold)
+        return f"{done} We have no address for {names}: please tell them." if untold else done
+
+    return desk.ask(request, form=form, act=act, template="planner/admin/slip.html", **shared)

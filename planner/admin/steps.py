@@ -1,0 +1,118 @@
+"""The steps that a salesperson takes on one request. Each asks first, then calls one domain function."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from django import forms
+
+from planner import quotes, requests, sales_queue
+from planner.admin import forms as desk_forms
+from planner.models.quotes import Quote
+from planner.models.requests import Request
+from planner.transitions import Event, allows, apply
+
+
+@dataclass(frozen=True)
+class Step:
+    label: str
+    explanation: str
+    done: str
+    # Takes the request, the valid form and the actor.
+    act: Callable[[Request, Any, str], object]
+    offered: Callable[[Request, Quote | None], bool]
+    form: type[forms.Form] = forms.Form
+    permission: str = "planner.change_request"
+
+
+def starting_values(request: Request, quote: Quote | None) -> dict[str, Any]:
+    contact = {name: getattr(request, name) for name in ("name", "email", "company", "notes")}
+    return contact | request.need.query() | {"version": quote.version if quote else 0}
+
+
+def _event_step(event: Event, label: str, explanation: str) -> Step:
+    return Step(
+        label,
+        explanation,
+        event.value,
+        lambda request, form, actor: apply(event, request=request, actor=actor),
+        lambda request, quote: allows(event, request),
+    )
+
+
+def _quote_waits(request: Request, quote: Quote | None) -> bool:
+    return bool(quote and quote.is_waiting)
+
+
+STEPS = {
+    "talks": _event_step(Event.TALKS_BEGAN, "Mark as in talks", "You have been in touch with the customer."),
+    "reopen": _event_step(Event.REOPENED, "Reopen", "The request returns to the queue, in talks."),
+    "accept": Step(
+        "Record acceptance",
+        "For a customer who accepted by phone or in writing. The hold becomes a reservation, and they are told.",
+        "The quote is accepted, and the GPUs are reserved.",
+        lambda request, form, actor: quotes.accept(request=request, actor=actor, **form.cleaned_data),
+        _quote_waits,
+        desk_forms.VersionForm,
+        "planner.add_quote",
+    ),
+    "extend": Step(
+        "Give more time",
+        "The quote and its hold both last longer, and the customer is told.",
+        "The quote and its hold now last longer.",
+        lambda request, form, actor: quotes.extend(request=request, actor=actor, **form.cleaned_data),
+        _quote_waits,
+        desk_forms.ExtendForm,
+        "planner.add_quote",
+    ),
+    "retract": Step(
+        "Take the offer back",
+        "The GPUs go back on sale, and a waiting quote is withdrawn with an email. The request stays open.",
+        "The offer was taken back, and its GPUs are free.",
+        lambda request, form, actor: apply(Event.RETRACTED, request=request, actor=actor),
+        lambda request, quote: bool(quote and quote.hold.is_live_hold),
+        permission="planner.add_quote",
+    ),
+    "lose": Step(
+        "Mark as lost",
+        "Any hold is released, any quote withdrawn and any coming call cancelled. The customer never sees the reason.",
+        "The request is marked as lost.",
+        lambda request, form, actor: apply(Event.LOST, request=request, actor=actor, reason=form.text()),
+        lambda request, quote: request.is_open,
+        desk_forms.LostForm,
+    ),
+    "withdraw": Step(
+        "Withdraw for the customer",
+        "For a customer who no longer needs the GPUs. Any hold is released, and any coming call cancelled.",
+        "The request is withdrawn.",
+        lambda request, form, actor: requests.withdraw_request(request=request, actor=actor),
+        lambda request, quote: request.is_open,
+    ),
+    "amend": Step(
+        "Amend the answers",
+        "A changed need withdraws a waiting quote. Its GPUs stay held for the revised one.",
+        "The request is amended.",
+        lambda request, form, actor: requests.amend_request(
+            request=request, need=form.need(), notes=form.cleaned_data["notes"], actor=actor
+        ),
+        lambda request, quote: request.is_open,
+        desk_forms.AmendForm,
+    ),
+    "contact": Step(
+        "Correct the contact",
+        "A new address is sent a new private link, and the old link stops working.",
+        "The contact details are corrected.",
+        lambda request, form, actor: sales_queue.correct_contact(
+            request=request, actor=actor, **form.cleaned_data
+        ),
+        lambda request, quote: True,
+        desk_forms.ContactForm,
+    ),
+    "link": Step(
+        "Send a new private link",
+        "The customer's present link stops working, and they are emailed a new one.",
+        "The old link is revoked, and a new one is on its way.",
+        lambda request, form, actor: sales_queue.renew_link(request=request, actor=actor),
+        lambda request, quote: True,
+    ),
+}

@@ -1,0 +1,89 @@
+"""The fit answer as sales sees it: unlisted blocks count, and a request's own hold is not in its way."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from django.db.models import Exists, OuterRef, QuerySet
+
+from inventory.models import Allocation
+from inventory.needs import Need, first_start_in
+from inventory.snapshot import Snapshot, snapshot
+from inventory.terms import today
+from inventory.timeline import Timeline
+from planner.fit import Answer, Option, Verdict, find_fit
+from planner.models.requests import Request
+
+
+def has_gpus() -> Exists:
+    return Exists(Allocation.objects.live().filter(quotes__request=OuterRef("pk")))
+
+
+def fit_for_offer(request: Request, *, hold: Allocation | None) -> Answer:
+    known = snapshot()
+    if hold and hold.is_live_hold:
+        known = replace(known, timelines=known.timelines | {hold.block_id: hold.block.timeline(without=hold)})
+    return find_fit(request.need, known=known, unlisted_too=True)
+
+
+@dataclass(frozen=True)
+class Prospect:
+    request: Request
+    option: Option
+    # Older requests whose GPUs this one would need too.
+    rivals: list[Request]
+
+
+def fitting_now() -> Iterator[Prospect]:
+    """Open requests that have no GPUs yet and could have them now, oldest first."""
+    known = snapshot()
+    served: defaultdict[int, list[Prospect]] = defaultdict(list)
+    for request in _without_gpus().iterator(chunk_size=2_000):
+        need = request.need
+        if not _might_fit(need, known):
+            continue
+        answer = find_fit(need, known=known, unlisted_too=True)
+        if answer.verdict == Verdict.FITS:
+            option = answer.options[0]
+            older = served[option.block.pk]
+            prospect = Prospect(request, option, _rivals(option, older, known.timelines[option.block.pk]))
+            if not prospect.rivals:
+                older.append(prospect)
+            yield prospect
+
+
+def _without_gpus() -> QuerySet[Request]:
+    waiting = Request.objects.filter(~has_gpus(), status__in=Request.OPEN).defer(
+        "sizing", "chosen_option", "notes"
+    )
+    return waiting.select_related("gpu", "region", "backup_gpu", "owner").order_by("created_at", "pk")
+
+
+def _might_fit(need: Need, known: Snapshot) -> bool:
+    """Spares the long tail of a queue the search for near options."""
+    since = max(need.start, today())
+    until = max(need.latest_start or since, since)
+    return any(
+        first_start_in(
+            block,
+            known.timelines[block.pk],
+            count=max(need.min_count or need.count, block.smallest_slice),
+            length=need.length,
+            since=since,
+            until=until,
+        )
+        for block in known.blocks_of(need.gpu, unlisted_too=True)
+        if need.place.covers(block.region)
+    )
+
+
+def _rivals(option: Option, older: list[Prospect], free: Timeline) -> list[Request]:
+    term = option.term
+    overlapping = [
+        each for each in older if each.option.term.start < term.end and term.start < each.option.term.end
+    ]
+    taken = [(each.option.term.start, each.option.term.end, each.option.count) for each in overlapping]
+    promised = Timeline(size=0, opens=term.start, closes=None, taken=taken)
+    days = [day for day in (term.start, *free.days, *promised.days) if term.start <= day < term.end]
+    left = min(free.free_on(day) + promised.free_on(day) for day in days)
+    return [] if left >= option.count else [each.request for each in overlapping]

@@ -1,0 +1,109 @@
+"""The salesperson's own records on a request: who has it, what comes next, and what was said."""
+
+from datetime import date, timedelta
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import Count, F, Q, QuerySet
+from django.db.models.functions import Lower
+from django.utils import timezone
+
+from inventory.history import record
+from inventory.terms import long_date, today
+from notifications.links import absolute
+from notifications.outbox import messages_about, queue_email, withdraw_all
+from planner.models.notes import Note
+from planner.models.requests import Request
+from planner.quote_news import owner_address
+from planner.transitions import lock_request
+
+# A new request with no date of its own is overdue after this.
+TIME_TO_FIRST_ANSWER = timedelta(days=2)
+IS_OPEN = Q(status__in=Request.OPEN)
+# A week counts as 7/30 of a month.
+GPU_MONTHS = F("count") * (F("months") + F("weeks") * 7 / 30.0)
+
+
+def is_overdue() -> Q:
+    unanswered = Q(status=Request.Status.NEW, created_at__lt=timezone.now() - TIME_TO_FIRST_ANSWER)
+    return Q(next_action_on__lt=today()) | (unanswered & Q(next_action_on=None))
+
+
+def overdue() -> QuerySet[Request]:
+    return Request.objects.filter(is_overdue())
+
+
+def is_likely_duplicate() -> Q:
+    """Open, and from the same address or company as another open request. Needs `with_company_key`."""
+    still_open = with_company_key(Request.objects.filter(IS_OPEN))
+
+    def repeated(field: str) -> QuerySet:
+        groups = still_open.exclude(**{field: ""}).values(field).annotate(requests=Count("pk"))
+        return groups.filter(requests__gt=1).values(field)
+
+    return IS_OPEN & (Q(email__in=repeated("email")) | Q(company_key__in=repeated("company_key")))
+
+
+def with_company_key(requests: QuerySet[Request]) -> QuerySet[Request]:
+    return requests.annotate(company_key=Lower("company"))
+
+
+def others_from_same_customer(request: Request) -> QuerySet[Request]:
+    same = Q(email=request.email) | (Q(company__iexact=request.company) if request.company else Q())
+    return Request.objects.filter(same).exclude(pk=request.pk).order_by("-created_at")
+
+
+@transaction.atomic
+def assign(*, request: Request, owner: User | None, actor: str) -> None:
+    request = lock_request(request)
+    if request.owner != owner:
+        request.owner = owner
+        request.save(update_fields=["owner"])
+        record(request, f"Assigned to {owner or 'nobody'}.", actor=actor)
+
+
+@transaction.atomic
+def plan_next(*, request: Request, action: str, due_on: date | None, actor: str) -> None:
+    request = lock_request(request)
+    if (request.next_action, request.next_action_on) != (action, due_on):
+        request.next_action, request.next_action_on = action, due_on
+        request.save(update_fields=["next_action", "next_action_on"])
+        when = f", by {long_date(due_on)}" if due_on else ""
+        record(request, f"Next action: {action or 'none'}{when}.", actor=actor)
+
+
+@transaction.atomic
+def add_note(*, request: Request, text: str, actor: str) -> Note:
+    record(request, "Added a note.", actor=actor)
+    return request.staff_notes.create(author=actor, text=text)
+
+
+@transaction.atomic
+def correct_contact(*, request: Request, name: str, email: str, company: str, actor: str) -> None:
+    """A new address gets a new private link, since the old one may have gone to a stranger."""
+    request = lock_request(request)
+    moved = email != request.email
+    request.name, request.email, request.company = name, email, company
+    request.save(update_fields=["name", "email", "company"])
+    record(request, "Corrected the contact details.", actor=actor)
+    if moved:
+        renew_link(request=request, actor=actor)
+
+
+@transaction.atomic
+def renew_link(*, request: Request, actor: str) -> None:
+    request = lock_request(request)
+    old_path = request.private_path
+    for about in (request, *request.quotes.all()):
+        withdraw_all(messages_about(about).filter(text__contains=old_path))
+    request.revoke_links()
+    record(request, "Revoked the private link, and sent a new one.", actor=actor)
+    queue_email(
+        kind="request.link",
+        to=request.email,
+        subject=f"A new link to your request {request}",
+        template="planner/email/new_link.txt",
+        context={"request": request, "url": absolute(request.private_path)},
+        about=request,
+        reply_to=owner_address(request),
+    )
