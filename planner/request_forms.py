@@ -1,5 +1,6 @@
 """What a request asks beside the need: who the customer is, and their notes."""
 
+from typing import Any
 from uuid import UUID, uuid4, uuid5
 
 from django import forms
@@ -25,6 +26,9 @@ class ContactForm(forms.Form):
     )
     notes = _notes_field()
 
+    def contact(self) -> dict[str, Any]:
+        return {name: self.cleaned_data[name] for name in ContactForm.base_fields}
+
 
 class SendForm(ContactForm):
     filling = forms.UUIDField(initial=uuid4, required=False, widget=forms.HiddenInput)
@@ -32,8 +36,7 @@ class SendForm(ContactForm):
     def submission(self, question: str) -> UUID | None:
         """The same for each click on one filled-in form, and new once any answer has been changed."""
         filling = self.cleaned_data["filling"]
-        answers = [question, *(self.cleaned_data[name] for name in ContactForm.base_fields)]
-        return uuid5(filling, repr(answers)) if filling else None
+        return uuid5(filling, repr([question, self.contact()])) if filling else None
 
 
 class NotesForm(forms.Form):

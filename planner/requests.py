@@ -54,7 +54,7 @@ def submit_request(
     source: str = Request.Source.WEB,
     submission: UUID | None = None,
 ) -> Request:
-    """Store a request and tell the customer and sales. The same `submission` again gives the first request."""
+    """Store a request and tell the customer and sales. The same `submission` again finds the first."""
     request = Request(name=name, email=email, company=company, notes=notes, sizing=sizing, source=source)
     request.need, request.submission = need, submission
     request.chosen_option = chosen_option.as_json() if chosen_option else None

@@ -98,7 +98,7 @@ def create_request(request: HttpRequest, body: RequestIn) -> Status[dict[str, An
     need = require_valid(NeedForm(given)).need()
     sent = submit_request(
         need=need,
-        **require_valid(ContactForm(given)).cleaned_data,
+        **require_valid(ContactForm(given)).contact(),
         chosen_option=option_on_offer(need, body.option),
         source=Request.Source.API,
         actor=actor_of(request),

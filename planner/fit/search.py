@@ -32,7 +32,7 @@ class Candidate(NamedTuple):
 
 
 class Search:
-    """One need against the blocks that could serve it. Each stage runs only if the one before found nothing."""
+    """One need against the blocks that could serve it. A stage runs only if those before found nothing."""
 
     def __init__(self, need: Need, asks: list[Ask]) -> None:
         self.need = need
@@ -155,7 +155,7 @@ class Search:
         return not self._fits(candidate), self._distance(candidate), [*map(CHANGES.index, candidate.changes)]
 
     def _best(self, found: Iterable[Candidate]) -> list[Candidate]:
-        """The nearest of each kind of change. No kind beats another, since each keeps what the other gives up."""
+        """The nearest of each kind of change. No kind beats another: each keeps what the other gives up."""
         nearest: dict[tuple[str, ...], Candidate] = {}
         equals: dict[tuple[tuple[str, ...], int], Candidate] = {}
         for each in sorted(found, key=self._rank):

@@ -19,7 +19,7 @@ def nominal_days(length: Length) -> int:
 
 @dataclass(frozen=True, slots=True)
 class Source:
-    """A block, with what the search reads of it worked out once: model attributes are too slow for that loop."""
+    """A block, with what the search reads of it worked out once: model attributes are too slow there."""
 
     block: Block
     timeline: Timeline

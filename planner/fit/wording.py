@@ -73,9 +73,9 @@ def backup_working(need: Need) -> str:
         "same": same.count,
     }
     text = _(
-        "%(same)s %(other)s stand in for %(count)s %(gpu)s. The same memory takes %(count)s × %(memory)s GB ÷ "
-        "%(other_memory)s GB = %(for_memory)s, and the same BF16 compute %(count)s × %(compute)s ÷ "
-        "%(other_compute)s TFLOPS = %(for_compute)s. We round the larger up to whole machines."
+        "%(same)s %(other)s stand in for %(count)s %(gpu)s. The same memory takes %(for_memory)s "
+        "(%(count)s × %(memory)s GB ÷ %(other_memory)s GB), and the same BF16 compute %(for_compute)s "
+        "(%(count)s × %(compute)s ÷ %(other_compute)s TFLOPS). We round the larger up to whole machines."
     ) % ({name: f"{figure:,}" for name, figure in figures.items()} | {"gpu": gpu, "other": other})
     if need.backup_count:
         return _("%(working)s We look for %(count)s, from the count that you gave.") % {

@@ -1,1 +1,132 @@
-urlpatterns: list = []
+"""Checking and sending a request, and the private pages on which its customer follows it."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path, reverse
+from django.utils.http import urlencode
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_http_methods, require_safe
+
+from inventory.errors import Refused
+from inventory.forms import NeedForm, show_refusal
+from inventory.history import CUSTOMER
+from planner.estimates import saved_sizing
+from planner.fit import find_fit
+from planner.fit.question import shown_fields
+from planner.models.requests import Request
+from planner.request_answers import answers_of, need_lines
+from planner.request_forms import AmendForm, SendForm
+from planner.requests import (
+    amend_request,
+    booking_path,
+    option_on_offer,
+    request_for,
+    submit_request,
+    withdraw_request,
+)
+
+form_page = require_http_methods(["GET", "HEAD", "POST"])
+
+
+@form_page
+def send(request: HttpRequest) -> HttpResponse:
+    """The URL holds the question and the chosen option. The form adds who is asking."""
+    question = {name: request.GET.get(name, "") for name in request.GET if name != "option"}
+    planner_url = f"{reverse('planner:plan')}?{urlencode(question)}"
+    need_form = NeedForm(question)
+    if not need_form.is_valid():
+        return redirect(planner_url)
+    need, key = need_form.need(), request.GET.get("option", "")
+    sizing = saved_sizing(question.get("sizing", ""))
+    form = SendForm(request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        try:
+            sent = submit_request(
+                need=need,
+                **form.contact(),
+                sizing=sizing,
+                chosen_option=option_on_offer(need, key),
+                submission=form.submission(request.GET.urlencode()),
+                actor=CUSTOMER,
+            )
+        except Refused as refusal:
+            show_refusal(form, refusal)
+        else:
+            text = _("We have your request %(reference)s. An email with its private link is on its way.")
+            messages.success(request, text % {"reference": sent.reference})
+            return redirect(booking_path(sent))
+    answer = find_fit(need)
+    option = answer.option(key)
+    context = {
+        "form": form,
+        "answer": answer,
+        "answers": need_lines(need, chosen_option=option.as_json() if option else None, sizing=sizing),
+        "option_has_gone": key and not option,
+        "sizing_is_lost": question.get("sizing") and not sizing,
+        "planner_url": planner_url,
+        "send_url": f"{request.path}?{urlencode(question | ({'option': key} if option else {}))}",
+    }
+    return render(request, "planner/requests/send.html", context)
+
+
+@require_safe
+def status(request: HttpRequest, token: str) -> HttpResponse:
+    found = request_for(token)
+    waiting = found.status in (Request.Status.NEW, Request.Status.IN_TALKS)
+    context = {
+        "request_obj": found,
+        "token": token,
+        "answers": answers_of(found),
+        # With GPUs on hold for this very request, the public answer would count them against it.
+        "answer": find_fit(found.need) if waiting and not found.quotes.exists() else None,
+        "question": urlencode(found.need.query()),
+    }
+    return render(request, "planner/requests/status.html", context)
+
+
+@form_page
+def amend(request: HttpRequest, token: str) -> HttpResponse:
+    found = request_for(token)
+    if not found.is_open:
+        return _closed(request, found)
+    form = AmendForm(
+        request.POST if request.method == "POST" else found.need.query() | {"notes": found.notes}
+    )
+    if request.method == "POST" and form.is_valid():
+        try:
+            amend_request(request=found, need=form.need(), notes=form.cleaned_data["notes"], actor=CUSTOMER)
+        except Refused as refusal:
+            show_refusal(form, refusal)
+        else:
+            messages.success(request, _("Your changes are saved."))
+            return redirect(found.private_path)
+    context = {"request_obj": found, "form": form, "fields": shown_fields(form)}
+    return render(request, "planner/requests/amend.html", context)
+
+
+@form_page
+def withdraw(request: HttpRequest, token: str) -> HttpResponse:
+    found = request_for(token)
+    if request.method != "POST":
+        page = "planner/requests/withdraw.html"
+        return render(request, page, {"request_obj": found}) if found.is_open else _closed(request, found)
+    try:
+        withdraw_request(request=found, actor=CUSTOMER)
+    except Refused:
+        return _closed(request, found)
+    messages.success(request, _("Your request is withdrawn."))
+    return redirect(found.private_path)
+
+
+def _closed(request: HttpRequest, found: Request) -> HttpResponse:
+    messages.warning(request, _("This request is closed, so it cannot be changed."))
+    return redirect(found.private_path)
+
+
+urlpatterns = [
+    path("request/", send, name="send"),
+    path("requests/<str:token>/", status, name="request"),
+    path("requests/<str:token>/amend/", amend, name="amend"),
+    path("requests/<str:token>/withdraw/", withdraw, name="withdraw"),
+]

@@ -1,0 +1,115 @@
+"""The Current capacity table. It depends only on the snapshot, the day and its filters, so it is kept."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import date
+from functools import lru_cache, partial
+
+from django.template.loader import render_to_string
+from django.utils.http import urlencode
+from django.utils.translation import get_language
+from django.utils.translation import gettext as _
+
+from inventory.needs import Need, Place
+from inventory.openings import SHORTEST_TERM, Opening, current_openings
+from inventory.snapshot import Snapshot
+from inventory.terms import DAY, Length, today
+from planner.fit.question import USUAL_COUNTS, option_tags, region_choices
+
+FIRST_ROWS = 30
+
+
+@dataclass(frozen=True)
+class Filters:
+    """Their names in a URL begin with `show_`, to keep them apart from the question."""
+
+    gpu: str = ""
+    region: str = ""
+    count: str = ""
+    all: str = ""
+
+    @classmethod
+    def read(cls, given: Mapping[str, str], *, known: Snapshot) -> "Filters":
+        """A value that no filter offers is ignored, which also bounds what is kept."""
+        offered = {
+            "gpu": known.gpus,
+            "region": dict(region_choices(known)),
+            "count": USUAL_COUNTS,
+            "all": ("1",),
+        }
+        return cls(
+            **{name: value for name in offered if (value := given.get(f"show_{name}", "")) in offered[name]}
+        )
+
+    def query(self) -> dict[str, str]:
+        return {f"show_{name}": value for name, value in vars(self).items() if value}
+
+    def admit(self, opening: Opening) -> bool:
+        region = opening.block.region
+        return (
+            self.gpu in ("", opening.block.gpu.name)
+            and (region.in_eu if self.region == "eu" else self.region in ("", region.slug))
+            and opening.count >= int(self.count or 0)
+        )
+
+
+def capacity_table(filters: Filters, *, known: Snapshot) -> str:
+    return _renderer(known, today())(filters, get_language())
+
+
+@lru_cache(maxsize=1)
+def _renderer(known: Snapshot, since: date) -> Callable[[Filters, str], str]:
+    return lru_cache(maxsize=16)(partial(_render, known, since))
+
+
+def _render(known: Snapshot, since: date, filters: Filters, language: str) -> str:
+    openings = current_openings(known, since)
+    matching = [opening for opening in openings if filters.admit(opening)]
+    blocks = _by_block(matching, most=len(matching) if filters.all else FIRST_ROWS)
+    gpus = dict.fromkeys(opening.block.gpu.name for opening in openings)
+    counts = ((count, _("%(count)s or more") % {"count": count}) for count in USUAL_COUNTS)
+    context = {
+        "has_capacity": bool(openings),
+        "rows": [
+            _row(opening, since) | {"is_later": opening is not own[0]} for own in blocks for opening in own
+        ],
+        "matching": len(matching),
+        "filters": filters,
+        "gpu_options": option_tags((("", _("Any GPU")), *((name, name) for name in gpus)), filters.gpu),
+        "region_options": option_tags(region_choices(known), filters.region),
+        "count_options": option_tags((("", _("Any number")), *counts), filters.count),
+    }
+    return render_to_string("planner/plan/table.html", context)
+
+
+def _by_block(openings: list[Opening], *, most: int) -> list[list[Opening]]:
+    """Where not all can be shown, each block's first opening goes before any block's second."""
+    grouped = defaultdict(list)
+    for opening in openings:
+        grouped[opening.block].append(opening)
+    turns = [(turn, each.start, each.block.pk) for own in grouped.values() for turn, each in enumerate(own)]
+    kept = Counter(block_id for _turn, _start, block_id in sorted(turns)[:most])
+    return [own[: kept[block.pk]] for block, own in grouped.items() if kept[block.pk]]
+
+
+def _row(opening: Opening, since: date) -> dict[str, object]:
+    block = opening.block
+    month = Length(months=1)
+    length = block.min_term or (
+        month if month.end_from(opening.start) <= (opening.end or date.max) else SHORTEST_TERM
+    )
+    need = Need(
+        gpu=block.gpu, count=opening.count, start=opening.start, length=length, place=Place(block.region)
+    )
+    return {
+        "block": block,
+        "count": f"{opening.count:,}",
+        "start": _short_date(opening.start) if opening.start > since else _("Today"),
+        "last_day": _short_date(opening.end - DAY) if opening.end else "",
+        "query": urlencode(need.query()),
+    }
+
+
+def _short_date(day: date) -> str:
+    return f"{day.day} {day:%b %Y}"

@@ -1,0 +1,238 @@
+"""The fit answer against an oracle that tries every block, day and term, and shares no search code."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import date, timedelta
+from functools import cache
+
+import pytest
+from dateutil.relativedelta import relativedelta
+from django.db import transaction
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from inventory.holds import place_hold
+from inventory.models import Allocation, Block, GpuType, Region
+from inventory.needs import Need, Place
+from inventory.snapshot import Snapshot, announce_change
+from inventory.terms import Length, long_date
+from planner.fit import find_fit
+
+pytestmark = pytest.mark.usefixtures("new_year")
+
+TODAY = date(2027, 1, 4)
+DAYS = [TODAY + timedelta(days=number) for number in range(800)]
+LAST_CHANGE = 420
+LENGTHS = [Length(weeks=weeks) for weeks in (1, 2, 3)] + [Length(months=months) for months in range(1, 7)]
+FIGURES = {"memory_mib": 1, "bandwidth_tb_s": 1, "watts": 1}
+FIRST = GpuType(pk=901, name="First", memory_gb=80, bf16_tflops=1000, per_machine=8, **FIGURES)
+BACKUP = GpuType(pk=902, name="Backup", memory_gb=160, bf16_tflops=1500, per_machine=4, **FIGURES)
+REGIONS = [
+    Region(pk=901 + n, name=code, slug=code.lower(), country=code)
+    for n, code in enumerate(["DE", "FR", "NO"])
+]
+
+
+@dataclass
+class World:
+    need: Need
+    blocks: list[Block]
+    taken: dict[int, list[tuple[date, date, int]]]
+    free: dict[int, list[int]]
+
+
+@dataclass(frozen=True)
+class Way:
+    block: int
+    start: date
+    end: date
+    count: int
+    changes: tuple[str, ...]
+    fits: bool
+    # Days late, days shorter or longer, GPUs fewer or more, another GPU, another region.
+    costs: tuple[int, ...]
+
+
+@st.composite
+def worlds(draw):
+    dice = draw(st.randoms(use_true_random=True))
+    start, count = dice.choice(DAYS[:90]), dice.randint(1, 72)
+    need = Need(
+        gpu=FIRST,
+        count=count,
+        start=start,
+        length=dice.choice(LENGTHS),
+        place=dice.choice([Place(), Place(eu_only=True), Place(REGIONS[0])]),
+        backup_gpu=dice.choice([None, BACKUP]),
+        latest_start=dice.choice([None, start + timedelta(days=dice.randint(0, 220))]),
+        min_count=dice.choice([None, dice.randint(1, count)]),
+    )
+    world = World(need, [], {}, {})
+    for pk in range(901, 901 + dice.randint(1, 4)):
+        _add_block(world, pk, dice)
+    return world
+
+
+def _add_block(world, pk, dice):
+    opens = dice.choice([0, dice.randrange(300)])
+    closes = dice.choice([len(DAYS), dice.randint(opens + 1, LAST_CHANGE)])
+    minimum = dice.choice([Length(), Length(), dice.choice(LENGTHS)])
+    block = Block(
+        pk=pk,
+        reference=f"B{pk}",
+        gpu=dice.choice([FIRST, FIRST, BACKUP]),
+        region=dice.choice(REGIONS),
+        count=dice.randint(4, 100),
+        earliest_start=DAYS[opens],
+        available_until=DAYS[closes] if closes < len(DAYS) else None,
+        min_term_months=minimum.months,
+        min_term_weeks=minimum.weeks,
+        min_gpus=dice.choice([None, None, dice.randint(1, 40)]),
+        listed=dice.random() < 0.9,
+    )
+    free, taken = [block.count * (opens <= day < closes) for day in range(len(DAYS))], []
+    for _ in range(dice.randint(0, 6)):
+        first, end = sorted(dice.sample(range(opens, min(closes, LAST_CHANGE) + 1), 2))
+        if count := dice.randint(0, min(free[first:end])):
+            free[first:end] = [left - count for left in free[first:end]]
+            taken.append((DAYS[first], DAYS[end], count))
+    world.blocks.append(block)
+    world.free[pk], world.taken[pk] = free, taken
+
+
+@cache
+def end_of(start, months, weeks):
+    return start + relativedelta(months=months, weeks=weeks)
+
+
+def free_during(world, block, start, length):
+    end = end_of(start, length.months, length.weeks)
+    return min(world.free[block.pk][(start - TODAY).days : (end - TODAY).days])
+
+
+def size_of(length):
+    return 30 * length.months + 7 * length.weeks
+
+
+def ways_in(world, block):
+    """For each start and term, the largest near count that the block can give."""
+    need, machine = world.need, block.gpu.per_machine
+    backup, moved = block.gpu is BACKUP, not need.place.covers(block.region)
+    if not block.listed or (backup and not need.backup_gpu) or (moved and need.place.eu_only):
+        return
+    wanted, asked = need.count_of(block.gpu), size_of(need.length)
+    most = max(wanted, block.smallest_slice)
+    least = wanted / 2 if backup else min(wanted / 2, need.min_count or wanted)
+    shortest = max(asked / 2, size_of(block.min_term))
+    lengths = [each for each in LENGTHS if shortest <= size_of(each) <= max(asked, shortest)]
+    fits_until = need.latest_start or need.start
+    last = max(end_of(need.start, 6, 0), fits_until)
+    for start in DAYS[DAYS.index(need.start) : DAYS.index(last) + 1]:
+        for length in lengths:
+            count = min(most, free_during(world, block, start, length) // machine * machine)
+            if max(least, block.smallest_slice) <= count <= 2 * wanted:
+                costs = (
+                    (start - need.start).days,
+                    abs(size_of(length) - asked),
+                    abs(count - wanted),
+                    backup,
+                    moved,
+                )
+                names = ("start", "term", "count", "gpu", "region")
+                changes = tuple(name for name, cost in zip(names, costs, strict=True) if cost)
+                inside = start <= fits_until and (need.min_count or wanted) <= count <= wanted
+                fits = inside and set(changes) <= {"start", "count"}
+                yield Way(
+                    block.pk, start, end_of(start, length.months, length.weeks), count, changes, fits, costs
+                )
+
+
+def first_date_as_asked(world):
+    need = world.need
+    blocks = [
+        block
+        for block in world.blocks
+        if block.listed and block.gpu is FIRST and need.place.covers(block.region)
+        if block.smallest_slice <= need.count_of(FIRST) and size_of(block.min_term) <= size_of(need.length)
+    ]
+    for day in DAYS[DAYS.index(need.start) : LAST_CHANGE + 1]:
+        if any(free_during(world, block, day, need.length) >= need.count_of(FIRST) for block in blocks):
+            return day
+    return None
+
+
+def in_memory(world):
+    timelines = {block.pk: block.timeline_with(world.taken[block.pk]) for block in world.blocks}
+    return Snapshot(None, None, {"First": FIRST, "Backup": BACKUP}, {}, REGIONS, world.blocks, timelines)
+
+
+def beats(one, other):
+    return one.costs != other.costs and all(a <= b for a, b in zip(one.costs, other.costs, strict=True))
+
+
+def hold_to_the_oracle(world):
+    answer = find_fit(world.need, known=in_memory(world))
+    ways = {
+        (way.block, way.start, way.end, way.count): way
+        for block in world.blocks
+        for way in ways_in(world, block)
+    }
+    assert answer.verdict == (
+        "fits" if any(way.fits for way in ways.values()) else "near" if ways else "none"
+    )
+    if not ways:
+        first = first_date_as_asked(world)
+        assert first is None or f"would fit is {long_date(first)}" in answer.reason
+        return "none"
+
+    shown = [ways[each.block.pk, each.term.start, each.term.end, each.count] for each in answer.options]
+    assert [(way.changes, way.fits) for way in shown] == [
+        (each.changes, each.fits) for each in answer.options
+    ]
+    fewest = min(len(way.changes) for way in ways.values())
+    assert all(len(way.changes) == fewest or way.fits for way in shown)
+    for way in shown:
+        assert not any(beats(other, way) for other in ways.values() if other.fits >= way.fits)
+    if fewest == 1:
+        singles = {way.changes for way in ways.values() if len(way.changes) == 1}
+        assert singles <= {way.changes for way in shown} or len(shown) == 5
+    return f"{answer.verdict} with {min(len(shown[0].changes), 2)} changes"
+
+
+def test_no_fit_and_no_better_option_is_missed_and_none_is_made_up():
+    seen = Counter()
+
+    @settings(max_examples=400)
+    @given(worlds())
+    def check(world):
+        seen[hold_to_the_oracle(world)] += 1
+
+    check()
+    assert len(seen) == 6, f"some kind of answer was never tried: {seen}"
+
+
+@pytest.mark.django_db
+@settings(max_examples=25)
+@given(world=worlds())
+def test_every_option_can_really_be_held(world):
+    with transaction.atomic():
+        GpuType.objects.bulk_create([FIRST, BACKUP])
+        Region.objects.bulk_create(REGIONS)
+        Block.objects.bulk_create(world.blocks)
+        Allocation.objects.bulk_create(
+            Allocation(
+                reference=f"{pk}-{n}", block_id=pk, start=start, end=end, count=count, status="reserved"
+            )
+            for pk, taken in world.taken.items()
+            for n, (start, end, count) in enumerate(taken)
+        )
+        announce_change()
+        answer = find_fit(world.need)
+        assert answer.as_json() == find_fit(world.need, known=in_memory(world)).as_json()
+        for option in answer.options:
+            with transaction.atomic():
+                assert place_hold(
+                    block=option.block, count=option.count, term=option.term, actor="test"
+                ).is_live_hold
+                transaction.set_rollback(True)
+        transaction.set_rollback(True)
