@@ -1,3 +1,3 @@
-from notifications.admin import alerts, messages
+from notifications.admin import alerts, messages, subscriptions
 
-__all__ = ["alerts", "messages"]
+__all__ = ["alerts", "messages", "subscriptions"]

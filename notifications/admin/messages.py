@@ -1,0 +1,167 @@
+"""Every message with its attempts."""
+
+import json
+import re
+from contextlib import suppress
+from typing import Any
+
+from django.conf import settings
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.urls import NoReverseMatch, URLPattern, path
+from django.utils import timezone
+from unfold.decorators import display
+
+from inventory.desk import DeskAdmin, admin_url
+from inventory.errors import Refused
+from inventory.history import actor_of, history_of, record
+from notifications.email_html import URL, html_of
+from notifications.links import TOKEN
+from notifications.models.messages import Message
+from notifications.outbox import resend
+
+Status = Message.Status
+MAX_RESENT_AT_ONCE = 500
+TONES = {"Sent": "good", "Failed": "bad", "Retrying": "warn", "Due": "accent"}
+LABEL_COLOURS = {"Sent": "success", "Failed": "danger", "Retrying": "warning", "Due": "info"}
+
+
+def without_links(text: str) -> str:
+    """Whoever holds a private link can act as the customer, which a role that only reads must not."""
+    return TOKEN.sub("[hidden]", re.sub(URL, "[link hidden]", text))
+
+
+class StateFilter(admin.SimpleListFilter):
+    title = parameter_name = "state"
+
+    def conditions(self) -> dict[str, Q]:
+        pending, now = Q(status=Status.PENDING), timezone.now()
+        return {
+            "failed": Q(status=Status.FAILED),
+            "retrying": pending & Q(failures__gt=0),
+            "due": pending & Q(due_at__lte=now),
+            "planned": pending & Q(due_at__gt=now, failures=0),
+            "sent": Q(status=Status.SENT),
+            "withdrawn": Q(status=Status.WITHDRAWN),
+        }
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [(name, name.capitalize()) for name in self.conditions()]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Message]) -> QuerySet[Message]:
+        return queryset.filter(self.conditions().get(self.value() or "", Q()))
+
+
+@admin.register(Message)
+class MessageAdmin(DeskAdmin):
+    list_display = ["subject", "recipient", "channel", "state", "last_result", "created_at"]
+    list_filter = [StateFilter, "channel", "kind"]
+    # Not the text: a search in it would give a private link away, letter by letter.
+    search_fields = ["recipient", "subject", "=uid"]
+    search_help_text = "Recipient, subject or id"
+    ordering = ["-pk"]
+    actions = ["resend_selected", "export_csv"]
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Message | None = None) -> bool:
+        return False
+
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        # Django would take ?text__contains= from the address bar.
+        allowed = {"state", "channel", "kind", "status", "recipient", "endpoint", "content_type", "object_id"}
+        return lookup.removesuffix("__exact") in allowed
+
+    @display(description="State", ordering="status", label=LABEL_COLOURS)
+    def state(self, message: Message) -> str:
+        if message.status != Status.PENDING:
+            return message.get_status_display()
+        if message.failures:
+            return "Retrying"
+        return "Due" if message.due_at <= timezone.now() else "Planned"
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(self.resend_view)
+        return [
+            path("<int:object_id>/resend/", view, name="notifications_message_resend"),
+            *super().get_urls(),
+        ]
+
+    def change_view(
+        self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
+    ) -> HttpResponse:
+        message = self.find(request, object_id)
+        may_change = self.has_change_permission(request, message)
+        state = self.state(message)
+        return self.page(
+            request,
+            "notifications/admin/message.html",
+            title=message.subject,
+            original=message,
+            state=state,
+            tone=TONES.get(state, ""),
+            may_change=may_change,
+            may_resend=may_change and state not in ("Withdrawn", "Planned"),
+            about_url=_about_url(message),
+            is_kept=message.channel == Message.Channel.EMAIL and not settings.EMAIL_URL,
+            lines=history_of(message),
+            **_content(message, with_links=may_change),
+        )
+
+    def resend_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
+        message = self.find(request, object_id)
+        if not self.has_change_permission(request, message):
+            raise PermissionDenied
+
+        def act() -> str:
+            _resend(request, message)
+            return "The message is queued again."
+
+        explanation = f"“{message.subject}” goes to {message.recipient} again, under the same id."
+        back = admin_url(message)
+        return self.ask(request, title="Resend", explanation=explanation, act=act, back=back, button="Resend")
+
+    @admin.action(description="Resend", permissions=["change"])
+    def resend_selected(self, request: HttpRequest, queryset: QuerySet[Message]) -> None:
+        chosen = list(queryset[: MAX_RESENT_AT_ONCE + 1])
+        if len(chosen) > MAX_RESENT_AT_ONCE:
+            messages.error(
+                request, f"Resend at most {MAX_RESENT_AT_ONCE} messages at a time. None was resent."
+            )
+            return
+        refusals = []
+        for message in chosen:
+            try:
+                _resend(request, message)
+            except Refused as refusal:
+                refusals.append(str(refusal))
+        messages.success(request, f"Queued again: {len(chosen) - len(refusals)} of {len(chosen)}.")
+        for reason in dict.fromkeys(refusals):
+            messages.warning(request, f"Not resent ({refusals.count(reason)}): {reason}")
+
+
+def _resend(request: HttpRequest, message: Message) -> None:
+    resend(message=message)
+    record(message, "Resent.", actor=actor_of(request))
+
+
+def _about_url(message: Message) -> str:
+    with suppress(NoReverseMatch):
+        return admin_url(message.about) if message.about else ""
+    return ""
+
+
+def _content(message: Message, *, with_links: bool) -> dict[str, str]:
+    is_email = message.channel == Message.Channel.EMAIL
+    source = message.text if is_email else json.dumps(message.payload, indent=2, ensure_ascii=False)
+    if not with_links:
+        source = without_links(source)
+    html = html_of(subject=message.subject, text=source, links=message.links) if is_email else ""
+    return {
+        "source": source,
+        "preview": html.replace("<head>", '<head><base target="_blank">', 1),
+        "calendar": message.calendar if with_links else "",
+    }

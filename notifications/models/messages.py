@@ -2,7 +2,6 @@
 
 import base64
 import secrets
-from urllib.parse import urlsplit
 
 from django.contrib.contenttypes.fields import GenericForeignKey
 from django.contrib.contenttypes.models import ContentType
@@ -10,6 +9,7 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
+from urllib3.util import parse_url
 
 from notifications.email_html import html_of
 
@@ -39,7 +39,7 @@ class Endpoint(models.Model):
     @property
     def host(self) -> str:
         """All of the address that is safe to show: its path is often a secret."""
-        return urlsplit(self.url).netloc.rpartition("@")[2].lower()[:254]
+        return (parse_url(self.url).netloc or "")[:254]
 
     def signing_secrets(self) -> list[str]:
         overlapping = self.previous_secret_until and self.previous_secret_until > timezone.now()
@@ -128,7 +128,11 @@ class Message(models.Model):
         return {name: getattr(self, name) for name in self.CONTENT}
 
     def take_content(self, draft: "Message") -> None:
-        for name, value in draft.content().items():
+        """Say what a fresh draft says. An event whose data is unchanged keeps its timestamp."""
+        content = draft.content()
+        if self.payload and draft.payload and self.payload["data"] == draft.payload["data"]:
+            content["payload"] = draft.payload | {"timestamp": self.payload["timestamp"]}
+        for name, value in content.items():
             setattr(self, name, value)
 
 

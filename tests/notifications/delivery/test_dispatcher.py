@@ -1,0 +1,154 @@
+import threading
+from datetime import timedelta
+
+import pytest
+import time_machine
+from django.db import OperationalError
+from django.utils import timezone
+
+from notifications.delivery import lanes, leases
+from notifications.delivery.outcomes import Outcome, Tried
+from notifications.models.messages import Message
+from notifications.outbox import still_true, still_true_in_bulk, withdraw
+from tests.inventory.factories import gpu
+from tests.notifications.delivery.messages import a_webhook, an_email, fresh, make_due, webhooks
+from tests.support.servers import wait_until
+
+pytestmark = pytest.mark.django_db
+
+
+def claim():
+    return leases.claim("email", limit=10)
+
+
+def record(message, *, delivered):
+    leases.record([Tried(message, Outcome("Result", delivered=delivered), timezone.now())])
+
+
+def test_the_check_runs_before_each_attempt(receiver, drain):
+    answers = [True, False]
+    still_true("sample")(lambda message: answers.pop(0))
+    receiver.answer(500)
+    message = a_webhook(receiver.url())
+    drain()
+    make_due()
+    drain()
+    assert (fresh(message).status, len(receiver.requests)) == ("withdrawn", 1)
+
+
+def test_content_that_a_check_refreshes_is_sent_and_kept(receiver, drain):
+    @still_true("sample")
+    def refresh(message):
+        message.payload["data"]["count"] = 16
+        return True
+
+    message = a_webhook(receiver.url())
+    drain()
+    assert receiver.requests[0].json["data"] == fresh(message).payload["data"] == {"count": 16}
+
+
+def test_a_message_that_breaks_its_check_fails_alone(drain, mailoutbox):
+    still_true_in_bulk("sample")(lambda messages: [message for message in messages if int(message.text)])
+    broken, _ = an_email("not a number"), an_email("1")
+    drain()
+    assert [email.body for email in mailoutbox] == ["1\n"]
+    assert (fresh(broken).status, fresh(broken).failures) == ("pending", 1)
+
+
+def test_a_lease_keeps_others_off_until_it_runs_out():
+    message = an_email()
+    [first] = claim()
+    assert claim() == []
+    with time_machine.travel(timezone.now() + timedelta(seconds=31)):
+        [second] = claim()
+    record(first, delivered=False)
+    assert (fresh(message).lease, fresh(message).failures) == (second.lease, 0)
+
+
+@pytest.mark.parametrize(("delivered", "status"), [(True, "sent"), (False, "withdrawn")])
+def test_a_message_withdrawn_on_its_way_shows_what_really_happened(delivered, status):
+    message = an_email(about=gpu())
+    [claimed] = claim()
+    withdraw(about=gpu())
+    record(claimed, delivered=delivered)
+    assert fresh(message).status == status
+
+
+def test_a_message_revived_on_its_way_still_sends_its_new_content(drain, mailoutbox):
+    an_email("Old", key="once", about=gpu())
+    [claimed] = claim()
+    withdraw(about=gpu())
+    an_email("New", key="once", about=gpu())
+    record(claimed, delivered=True)
+    drain()
+    assert [email.body for email in mailoutbox] == ["New\n"]
+
+
+def test_a_message_erased_on_its_way_leaves_nothing_behind():
+    an_email()
+    [claimed] = claim()
+    Message.objects.all().delete()
+    record(claimed, delivered=True)
+    assert not claimed.attempts.exists()
+
+
+def test_a_result_outlives_an_outage_of_the_database(transactional_db, drain, mailoutbox, monkeypatch):
+    real_record = leases.record
+
+    def fail_once(attempts):
+        monkeypatch.setattr(leases, "record", real_record)
+        raise OperationalError
+
+    monkeypatch.setattr(leases, "record", fail_once)
+    message = an_email()
+    drain()
+    assert (fresh(message).status, len(mailoutbox)) == ("sent", 1)
+
+
+def test_a_send_that_outlasts_its_lease_is_not_made_twice(receiver, drain, settings):
+    settings.PLANNER_LEASE_SECONDS = 0.6
+    a_webhook(receiver.url("/hang"))
+    threading.Timer(1.2, receiver.release).start()
+    drain()
+    assert len(receiver.requests) == 1
+
+
+def test_a_receiver_that_hangs_holds_up_no_other_address_and_no_email(receiver, drain, settings, mailoutbox):
+    settings.PLANNER_WEBHOOK_TIMEOUT_SECONDS = 60
+    webhooks(receiver.url("/hang"), 300)
+    a_webhook(receiver.url("/well"))
+    an_email()
+    hanging = []
+
+    def release_once_the_others_are_through():
+        try:
+            wait_until(lambda: mailoutbox and any(request.path == "/well" for request in receiver.requests))
+            hanging.append(len(receiver.requests) - 1)
+        finally:
+            receiver.release()
+
+    threading.Thread(target=release_once_the_others_are_through).start()
+    drain()
+    assert hanging[0] <= lanes.SLOW_PER_ADDRESS + 32
+    assert (
+        len({request.headers["webhook-id"] for request in receiver.requests}) == len(receiver.requests) == 301
+    )
+
+
+def test_a_message_that_waited_too_long_for_a_sender_is_checked_again(drain, mailoutbox, monkeypatch):
+    monkeypatch.setattr(lanes, "FRESH_SECONDS", -1)
+    answers = [True, False]
+    still_true("sample")(lambda message: answers.pop(0))
+    message = an_email()
+    drain()
+    assert (fresh(message).status, mailoutbox) == ("withdrawn", [])
+
+
+def test_a_hundred_messages_are_claimed_and_recorded_in_a_few_queries(django_assert_max_num_queries):
+    webhooks("https://hooks.example.com/", 100)
+    with django_assert_max_num_queries(12):
+        claimed = leases.sift(leases.claim("webhook", limit=100))
+        leases.record(
+            [Tried(message, Outcome("HTTP 200", delivered=True), timezone.now()) for message in claimed]
+        )
+    assert Message.objects.filter(status="sent").count() == 100
