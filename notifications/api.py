@@ -1,3 +1,88 @@
-from ninja import Router
+"""Alerts over JSON. The `token` in a path is the alert's own, from the answer that created it."""
 
-router = Router()
+from typing import Any
+
+from django.http import HttpRequest
+from ninja import Router, Status
+
+from inventory.errors import Refused
+from inventory.forms import require_valid
+from inventory.history import token_name
+from inventory.models import Market
+from notifications.alerts import lifecycle, webhook
+from notifications.alerts.forms import AlertForm, ClusterAlertForm, VmAlertForm, answers_of, form_class_of
+from notifications.alerts.lifecycle import alert_for
+from notifications.alerts.schemas import AlertChanges, AlertState, Delivery, NewAlert, NewSecret
+
+router = Router(tags=["Alerts"])
+OF_CLUSTERS = ("start", "latest_start", "months", "weeks", "backup_gpu", "backup_count")
+
+
+@router.post("alerts", response={201: AlertState})
+def set_alert(request: HttpRequest, body: NewAlert) -> Status[AlertState]:
+    """Wait for a VM or, with `start` and `months`, for a cluster.
+
+    With an API token it waits at once. Without one, it starts when the address is confirmed by email.
+    """
+    given = body.model_dump(mode="json")
+    if _cluster_fields_in(given) and body.market == Market.SPOT:
+        raise Refused("A cluster is reserved, and has no spot market.", field="market")
+    form_class = ClusterAlertForm if _cluster_fields_in(given) else VmAlertForm
+    form: AlertForm = require_valid(form_class(given))
+    saved = lifecycle.set_alert(
+        email=form.cleaned_data["email"],
+        wish=form.wish(),
+        webhook_url=form.cleaned_data["webhook_url"],
+        confirmed=token_name(request) is not None,
+    )
+    return Status(201, AlertState.of(saved.alert, secret=saved.secret))
+
+
+@router.get("alerts/{token}", response=AlertState)
+def read_alert(request: HttpRequest, token: str) -> AlertState:
+    """The alert, what satisfies it now, and its latest webhooks."""
+    return AlertState.of(alert_for(token))
+
+
+@router.patch("alerts/{token}", response=AlertState)
+def change_alert(request: HttpRequest, token: str, body: AlertChanges) -> AlertState:
+    """Change the fields that are given; `null` clears one. A confirmed alert that changes is armed anew."""
+    alert, changes = alert_for(token), body.model_dump(mode="json", exclude_unset=True)
+    if not alert.is_cluster and (fields := _cluster_fields_in(changes)):
+        raise Refused("A VM alert cannot become a cluster alert. Set a new one.", field=fields[0])
+    answers = answers_of(alert) | changes
+    if changes.keys() & {"months", "weeks"}:
+        answers.pop("term", None)
+    form = require_valid(form_class_of(alert)(answers, alert=alert))
+    saved = lifecycle.change_alert(
+        alert=alert, wish=form.wish(), webhook_url=form.cleaned_data["webhook_url"]
+    )
+    return AlertState.of(saved.alert, secret=saved.secret)
+
+
+@router.delete("alerts/{token}", response=AlertState)
+def cancel_alert(request: HttpRequest, token: str) -> AlertState:
+    """Cancel the alert for good, and withdraw its messages that have not left."""
+    return AlertState.of(lifecycle.cancel(alert=alert_for(token)))
+
+
+@router.post("alerts/{token}/arm", response=AlertState)
+def arm_alert(request: HttpRequest, token: str) -> AlertState:
+    """Arm a fired or lapsed alert again, or renew one that waits."""
+    return AlertState.of(lifecycle.arm_again(alert=alert_for(token)))
+
+
+@router.post("alerts/{token}/test", response={202: Delivery})
+def send_test_event(request: HttpRequest, token: str) -> Status[Delivery]:
+    """Send a signed `webhook.test` event to a confirmed alert's webhook."""
+    return Status(202, Delivery.of(webhook.send_test(alert=alert_for(token))))
+
+
+@router.post("alerts/{token}/rotate", response=NewSecret)
+def rotate_secret(request: HttpRequest, token: str) -> NewSecret:
+    """Make a new webhook secret. The old one signs beside it for 24 hours."""
+    return NewSecret(webhook_secret=webhook.rotate(alert=alert_for(token)))
+
+
+def _cluster_fields_in(given: dict[str, Any]) -> list[str]:
+    return [name for name in OF_CLUSTERS if given.get(name) not in (None, "")]

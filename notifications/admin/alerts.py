@@ -1,0 +1,106 @@
+"""Who waits for what. Staff can look and cancel; only an alert's owner sets, changes or arms it."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.utils.html import format_html_join
+from unfold.decorators import action, display
+
+from inventory.desk import DeskAdmin, admin_url
+from inventory.history import actor_of, record
+from notifications.alerts.lifecycle import cancel
+from notifications.alerts.offers import offer_for
+from notifications.models.alerts import Alert
+from notifications.outbox import messages_about
+
+Status = Alert.Status
+COLOURS = {Status.WAITING: "info", Status.FIRED: "success", Status.UNCONFIRMED: "warning"}
+
+
+@admin.register(Alert)
+class AlertAdmin(DeskAdmin):
+    list_display = ["waits_for", "starts_on", "email", "webhook", "state", "armed_at", "expires_at"]
+    list_filter = ["status", "kind", "gpu", "market", "region"]
+    list_select_related = ["gpu", "region", "endpoint"]
+    search_fields = ["email", "=public_id"]
+    search_help_text = "An email address, or the alert_id of a webhook."
+    ordering = ["-pk"]
+    actions_detail = ["cancel_alert"]
+    fieldsets = [
+        (None, {"fields": ["waits_for", "starts_on", "backup", "state", "free_now"]}),
+        ("Who is told", {"fields": ["email", "webhook", "email_waits", "webhook_waits", "its_messages"]}),
+        (
+            "Its life",
+            {"fields": ["public_id", "created_at", "confirmed_at", "armed_at", "fired_at", "expires_at"]},
+        ),
+    ]
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Alert | None = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Alert | None = None) -> bool:
+        return False
+
+    def has_cancel_permission(self, request: HttpRequest, object_id: Any = None) -> bool:
+        return request.user.has_perm("notifications.change_alert")
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Alert]:
+        return Alert.objects.exclude(status=Status.MERGED).order_by("-pk")
+
+    @display(description="Waits for", ordering="size")
+    def waits_for(self, alert: Alert) -> str:
+        return str(alert)
+
+    @display(description="Start", ordering="start")
+    def starts_on(self, alert: Alert) -> str:
+        return alert.starts or "At once"
+
+    @display(description="Backup")
+    def backup(self, alert: Alert) -> str:
+        return f"{alert.backup_size:,} × {alert.backup_gpu}" if alert.backup_gpu else "None"
+
+    @display(description="Webhook")
+    def webhook(self, alert: Alert) -> str:
+        if alert.endpoint is None:
+            return "None"
+        return alert.endpoint.host if alert.has_live_webhook else f"{alert.endpoint.host} (gone)"
+
+    @display(description="Status", ordering="status", label=COLOURS)
+    def state(self, alert: Alert) -> tuple[str, str]:
+        return alert.status, alert.get_status_display()
+
+    @display(description="Free now")
+    def free_now(self, alert: Alert) -> str:
+        return str(offer_for(alert) or "Nothing that satisfies it")
+
+    @display(description="Messages")
+    def its_messages(self, alert: Alert) -> str:
+        rows = [
+            (admin_url(message), message.subject, message.channel, message.status)
+            for message in messages_about(alert)[:50]
+        ]
+        return (
+            format_html_join("", '<p><a class="text-primary-600" href="{}">{}</a> ({}, {})</p>', rows)
+            or "None"
+        )
+
+    @action(description="Cancel the alert", url_path="cancel", permissions=["cancel"])
+    def cancel_alert(self, request: HttpRequest, object_id: str) -> HttpResponse:
+        alert = self.find(request, object_id)
+
+        def act() -> str:
+            record(cancel(alert=alert), "Cancelled the alert.", actor=actor_of(request))
+            return f"Cancelled the alert for {alert}."
+
+        return self.ask(
+            request,
+            title=f"Cancel the alert for {alert}?",
+            explanation=f"{alert.email} is not told, and cannot arm it again. Unsent messages are withdrawn.",
+            act=act,
+            back=admin_url(alert),
+        )

@@ -1,1 +1,183 @@
-urlpatterns: list = []
+"""The pages that set an alert, and the private pages of its owner."""
+
+from django.conf import settings
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.utils.cache import add_never_cache_headers
+from django.utils.translation import gettext
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from inventory.errors import Refused
+from inventory.forms import show_refusal
+from notifications.alerts import lifecycle, webhook
+from notifications.alerts.forms import AlertForm, ClusterAlertForm, VmAlertForm, answers_of, form_class_of
+from notifications.alerts.lifecycle import Saved, alert_for
+from notifications.alerts.offers import offer_for
+from notifications.links import TOKEN, follow
+from notifications.models.alerts import Alert
+
+page = require_http_methods(["GET", "HEAD", "POST"])
+
+
+@page
+def new_alert(request: HttpRequest, form_class: type[AlertForm]) -> HttpResponse:
+    asked = {name: value for name, value in request.GET.items() if name not in ("email", "webhook_url")}
+    form = form_class(request.POST or None, initial={"term": "12m"} | asked)
+    if form.is_valid():
+        given = form.cleaned_data
+        saved = lifecycle.set_alert(email=given["email"], wish=form.wish(), webhook_url=given["webhook_url"])
+        return _after_saving(request, saved)
+    return _form_page(request, form)
+
+
+@page
+def edit_alert(request: HttpRequest, token: str) -> HttpResponse:
+    alert = alert_for(token)
+    form = form_class_of(alert)(request.POST or None, alert=alert, initial=answers_of(alert))
+    if form.is_valid():
+        try:
+            saved = lifecycle.change_alert(
+                alert=alert, wish=form.wish(), webhook_url=form.cleaned_data["webhook_url"]
+            )
+        except Refused as refusal:
+            show_refusal(form, refusal)
+        else:
+            messages.success(request, gettext("Your changes are saved."))
+            return _after_saving(request, saved)
+    return _form_page(request, form)
+
+
+@page
+def one_alert(request: HttpRequest, token: str) -> HttpResponse:
+    """Whoever set the alert has this link, so it shows no other alert, and cannot confirm."""
+    alert = alert_for(token)
+    if request.method != "POST":
+        return _alert_page(request, alert)
+    try:
+        return _after_saving(request, _act(request, alert))
+    except Refused as refusal:
+        messages.error(request, str(refusal))
+        return redirect(alert)
+
+
+def _act(request: HttpRequest, alert: Alert) -> Saved:
+    match request.POST.get("action"):
+        case "arm":
+            alert = lifecycle.arm_again(alert=alert)
+            done = _armed(alert)
+        case "test":
+            webhook.send_test(alert=alert)
+            done = gettext("A test event is on its way. Reload this page to see how it went.")
+        case "resend":
+            webhook.resend_delivery(alert=alert, uid=request.POST.get("delivery", "").replace("\0", ""))
+            done = gettext("It is on its way again, under the same id.")
+        case "rotate":
+            return Saved(alert, webhook.rotate(alert=alert))
+        case _:
+            raise Refused(gettext("Choose one of the buttons on this page."))
+    messages.success(request, done)
+    return Saved(alert, None)
+
+
+@require_POST
+def cancel_alert(request: HttpRequest, token: str) -> HttpResponse:
+    """From the list, it leads back to the list. It cannot work that address out, or any link would open it."""
+    alert = lifecycle.cancel(alert=alert_for(token))
+    came_from = request.POST.get("list", "")
+    if TOKEN.fullmatch(came_from):
+        messages.success(request, gettext("Your alert for %(alert)s is cancelled.") % {"alert": alert})
+        return redirect("notifications:alerts", token=came_from)
+    return redirect(alert)
+
+
+@page
+def confirm(request: HttpRequest, token: str) -> HttpResponse:
+    alert = alert_for(token, page="confirm")
+    if request.method == "POST":
+        try:
+            alert = lifecycle.confirm(alert=alert)
+            messages.success(request, _armed(alert))
+        except Refused as refusal:
+            messages.error(request, str(refusal))
+    elif alert.status == Alert.Status.UNCONFIRMED:
+        return render(request, "notifications/confirm.html", _context(alert))
+    return redirect(alert.link("alerts"))
+
+
+@require_safe
+def all_alerts(request: HttpRequest, token: str) -> HttpResponse:
+    """This link travels only by email, so it proves the address."""
+    alert = follow(token, purpose="alerts", among=Alert.objects.all())
+    alerts = [(each, each.token("alert"), each.link("confirm")) for each in lifecycle.alerts_of(alert.email)]
+    context = {
+        "email": alert.email,
+        "alerts": alerts,
+        "list_token": token,
+        "unsubscribe_url": alert.link("unsubscribe"),
+    }
+    return render(request, "notifications/alerts.html", context)
+
+
+@csrf_exempt
+@page
+def unsubscribe(request: HttpRequest, token: str) -> HttpResponse:
+    """By RFC 8058 a mail service posts here with no cookie, and must not be redirected."""
+    alert = alert_for(token, page="unsubscribe")
+    if request.method == "POST":
+        lifecycle.unsubscribe(email=alert.email)
+    return render(
+        request, "notifications/unsubscribe.html", {"email": alert.email, "done": request.method == "POST"}
+    )
+
+
+def _armed(alert: Alert) -> str:
+    if alert.status == Alert.Status.FIRED and (offer := offer_for(alert)):
+        return gettext("Good news: %(offer)s. Your alert has fired.") % {"offer": offer}
+    return gettext("We are watching for %(alert)s.") % {"alert": alert}
+
+
+def _after_saving(request: HttpRequest, saved: Saved) -> HttpResponse:
+    """A secret is shown in the answer to the POST that made it, and by no address."""
+    if not saved.secret:
+        return redirect(saved.alert)
+    response = _alert_page(request, saved.alert, secret=saved.secret)
+    add_never_cache_headers(response)
+    return response
+
+
+def _context(alert: Alert) -> dict[str, object]:
+    return {"alert": alert, "offer": offer_for(alert), "lifetime_days": settings.PLANNER_ALERT_LIFETIME.days}
+
+
+def _alert_page(request: HttpRequest, alert: Alert, *, secret: str | None = None) -> HttpResponse:
+    context = {
+        "secret": secret,
+        "token": alert.token("alert"),
+        "deliveries": webhook.latest_deliveries(alert),
+    }
+    return render(request, "notifications/alert.html", _context(alert) | context)
+
+
+def _form_page(request: HttpRequest, form: AlertForm) -> HttpResponse:
+    context = {
+        "form": form,
+        "alert": form.alert,
+        "is_cluster": isinstance(form, ClusterAlertForm),
+        "lifetime_days": settings.PLANNER_ALERT_LIFETIME.days,
+    }
+    return render(request, "notifications/alert_form.html", context)
+
+
+urlpatterns = [
+    path("launch/notify/", new_alert, {"form_class": VmAlertForm}, name="vm_alert"),
+    path("alerts/new/", new_alert, {"form_class": ClusterAlertForm}, name="cluster_alert"),
+    path("alerts/confirm/<str:token>/", confirm, name="confirm"),
+    path("alerts/all/<str:token>/", all_alerts, name="alerts"),
+    path("alerts/unsubscribe/<str:token>/", unsubscribe, name="unsubscribe"),
+    path("alerts/<str:token>/", one_alert, name="alert"),
+    path("alerts/<str:token>/edit/", edit_alert, name="edit_alert"),
+    path("alerts/<str:token>/cancel/", cancel_alert, name="cancel_alert"),
+]

@@ -1,0 +1,139 @@
+"""The one reading of an alert that its pages and the API share."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from inventory.errors import Refused
+from inventory.fields import AddressField, CountField, LineField
+from inventory.forms import CatalogueForm, NeedForm, show_refusal
+from inventory.models import GpuType, Market
+from inventory.needs import equivalent
+from inventory.terms import today
+from notifications.alerts.wishes import Wish, cluster_wish, vm_wish
+from notifications.http import check_address
+from notifications.models.alerts import Alert
+from notifications.models.messages import MAX_URL_CHARACTERS
+
+
+class AlertForm(CatalogueForm):
+    """With `alert`, it edits that one: the address stays, because another would need confirming."""
+
+    email = AddressField(label=_("Email"), widget=forms.EmailInput({"autocomplete": "email"}))
+    webhook_url = LineField(
+        label=_("Webhook address"),
+        required=False,
+        max_length=MAX_URL_CHARACTERS,
+        widget=forms.URLInput({"placeholder": "https://", "autocomplete": "off"}),
+        help_text=_("We also post a signed event here. A Slack incoming webhook works too."),
+    )
+
+    def __init__(
+        self, data: Mapping[str, Any] | None = None, *, alert: Alert | None = None, **options: Any
+    ) -> None:
+        super().__init__(data, **options)
+        self.alert = alert
+        if alert:
+            del self.fields["email"]
+        regions = [(region.slug, region.name) for region in self.known.regions]
+        places = [("", _("Any region")), ("eu", _("Any in the EU")), *regions]
+        self.fields["region"].widget = forms.Select(choices=places)
+
+    def offer_gpus(self, field: str, gpus: list[GpuType], *, none: Any = None) -> None:
+        choices = [(gpu.name, gpu.name) for gpu in gpus]
+        self.fields[field].widget = forms.Select(choices=[("", none), *choices] if none else choices)
+
+    def clean_webhook_url(self) -> str:
+        url: str = self.cleaned_data["webhook_url"]
+        try:
+            if url and not (self.alert and url == self.alert.webhook_url):
+                check_address(url)
+        except Refused as refusal:
+            raise forms.ValidationError(str(refusal), code="address") from None
+        return url
+
+    def wish(self) -> Wish:
+        raise NotImplementedError
+
+
+class VmAlertForm(AlertForm):
+    gpu = LineField(label=_("GPU"))
+    count = CountField(
+        label=_("Number of GPUs"),
+        required=False,
+        help_text=_(
+            "They must be free at once on one machine. VMs have 1, 2, 4 or 8 GPUs, so 3 waits for 4. "
+            "Leave it empty to hear when any is free."
+        ),
+    )
+    region = LineField(label=_("Region"), required=False)
+    market = forms.ChoiceField(label=_("Market"), choices=Market.choices, required=False)
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.offer_gpus("gpu", [gpu for gpu in self.known.gpus.values() if gpu.sold_as_vm])
+
+    def clean(self) -> None:
+        if {"gpu", "count", "region", "market"} <= self.cleaned_data.keys():
+            try:
+                self.wish()
+            except Refused as refusal:
+                show_refusal(self, refusal)
+
+    def wish(self) -> Wish:
+        given = self.cleaned_data
+        market = given["market"] or Market.ON_DEMAND
+        return vm_wish(gpu=given["gpu"], count=given["count"], place=given["region"], market=market)
+
+
+class ClusterAlertForm(AlertForm, NeedForm):
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        chosen = {self[name].value() for name in ("gpu", "backup_gpu")}
+        gpus = [
+            gpu
+            for gpu in self.known.gpus.values()
+            if gpu.sold_as_cluster or self.known.blocks_of(gpu) or gpu.name in chosen
+        ]
+        self.offer_gpus("gpu", gpus)
+        self.offer_gpus("backup_gpu", gpus, none=_("None"))
+        self.fields["count"].help_text = _("Rounded up to whole machines.")
+        self.fields["latest_start"].help_text = _("A window of starts fires more often than one day.")
+        self.fields["backup_count"].help_text = _("If empty, enough to keep the memory and the compute.")
+
+    def wish(self) -> Wish:
+        return cluster_wish(self.need())
+
+
+class LaunchFilterForm(CatalogueForm):
+    gpu = LineField(label=_("GPU"), required=False)
+    count = CountField(label=_("Number of GPUs"), required=False)
+    market = forms.ChoiceField(label=_("Market"), choices=Market.choices, required=False)
+
+
+def form_class_of(alert: Alert) -> type[AlertForm]:
+    return ClusterAlertForm if alert.is_cluster else VmAlertForm
+
+
+def answers_of(alert: Alert) -> dict[str, Any]:
+    """The answers from which its form reads this alert again. A window that has begun starts today."""
+    answers = {"gpu": alert.gpu.name, "count": alert.count, "region": alert.place.code}
+    answers["webhook_url"] = alert.webhook_url
+    if not alert.start:
+        return answers | {"market": alert.market}
+    return answers | {
+        "start": alert.start if alert.dates_have_passed else max(alert.start, today()),
+        "latest_start": alert.latest_start if alert.latest_start != alert.start else None,
+        "term": alert.length.code,
+        "backup_gpu": alert.backup_gpu.name if alert.backup_gpu else "",
+        "backup_count": None if _has_equivalent_backup(alert) else alert.backup_size,
+    }
+
+
+def _has_equivalent_backup(alert: Alert) -> bool:
+    """Such a backup follows the count when that is changed."""
+    if not (alert.backup_gpu and alert.count):
+        return True
+    return alert.backup_size == equivalent(gpu=alert.gpu, count=alert.count, other=alert.backup_gpu).count

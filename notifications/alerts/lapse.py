@@ -1,0 +1,39 @@
+"""The end of alerts whose time is up."""
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from notifications.alerts.locks import lock_alerts
+from notifications.alerts.messages import lapse_notice
+from notifications.models.alerts import Alert
+from notifications.models.messages import Endpoint
+from notifications.outbox import BATCH_SIZE, queue
+
+
+def lapse_alerts() -> None:
+    """A waiting alert lapses with a last email. One that was never confirmed is deleted in silence."""
+    over = Alert.objects.filter(expires_at__lte=timezone.now())
+    lapsing = over.filter(status=Alert.Status.WAITING)
+    while lapsing.exists():
+        with transaction.atomic():
+            lock_alerts(*Alert.Kind.values)
+            alerts = list(lapsing.with_wish()[:BATCH_SIZE])
+            queue(lapse_notice(alert) for alert in alerts)
+            Alert.objects.filter(pk__in=[alert.pk for alert in alerts]).update(
+                status=Alert.Status.LAPSED, email_waits=False, webhook_waits=False
+            )
+    unwanted = over.filter(status__in=[Alert.Status.UNCONFIRMED, Alert.Status.CANCELLED], confirmed_at=None)
+    if unwanted.exists():
+        delete_alerts(unwanted)
+
+
+@transaction.atomic
+def delete_alerts(alerts: QuerySet[Alert]) -> None:
+    """Delete alerts with their messages, webhook addresses and secrets."""
+    lock_alerts(*Alert.Kind.values)
+    ids = list(alerts.values_list("pk", flat=True))
+    for first in range(0, len(ids), BATCH_SIZE):
+        batch = ids[first : first + BATCH_SIZE]
+        Endpoint.objects.filter(alert__in=batch).delete()
+        Alert.objects.filter(pk__in=batch).delete()

@@ -1,0 +1,199 @@
+"""Setting, confirming, changing, arming and cancelling alerts."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, time, timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext
+
+from inventory.errors import Conflict
+from inventory.terms import DAY
+from notifications.alerts import messages
+from notifications.alerts.locks import lock_alerts
+from notifications.alerts.offers import offers_for
+from notifications.alerts.wishes import Wish
+from notifications.endpoints import TEST_KIND, rotate_secret
+from notifications.links import follow
+from notifications.matching import fire
+from notifications.models.alerts import OPEN, Alert
+from notifications.models.messages import Endpoint
+from notifications.outbox import queue, withdraw
+
+Status = Alert.Status
+CONFIRM_WITHIN = timedelta(days=7)
+# Past this many unanswered in a day, an address gets no more. Each of them leads to all of its alerts.
+MOST_UNANSWERED_CONFIRMATIONS = 3
+
+
+@dataclass(frozen=True)
+class Saved:
+    """`secret` is there only when a webhook was just added: this is the one time that it is shown."""
+
+    alert: Alert
+    secret: str | None
+
+
+def alert_for(token: str, *, page: str = "alert") -> Alert:
+    """The alert behind a private link, or the twin that it was merged into."""
+    alert = follow(token, purpose=page, among=Alert.objects.all())
+    return alert.merged_into or alert
+
+
+def alerts_of(email: str) -> QuerySet[Alert]:
+    return (
+        Alert.objects.filter(email=email, status__in=[Status.UNCONFIRMED, *OPEN]).with_wish().order_by("-pk")
+    )
+
+
+@transaction.atomic
+def set_alert(*, email: str, wish: Wish, webhook_url: str = "", confirmed: bool = False) -> Saved:
+    """Unless the caller vouches for the address, the result is the same whether or not it is known."""
+    endpoint = Endpoint.objects.create(url=webhook_url) if webhook_url else None
+    alert = Alert.objects.create(
+        email=email, endpoint=endpoint, expires_at=timezone.now() + CONFIRM_WITHIN, **wish
+    )
+    if confirmed:
+        alert = confirm(alert=alert)
+    else:
+        _ask_for_confirmation(alert)
+    return Saved(alert, endpoint.secret if endpoint else None)
+
+
+def _ask_for_confirmation(alert: Alert) -> None:
+    lock_alerts(alert.email)
+    unanswered = Alert.objects.filter(email=alert.email, confirmed_at=None, asked_at__gt=timezone.now() - DAY)
+    if unanswered.count() < MOST_UNANSWERED_CONFIRMATIONS:
+        alert.asked_at = timezone.now()
+        alert.save(update_fields=["asked_at"])
+        queue([messages.confirmation(alert)])
+
+
+@transaction.atomic
+def confirm(*, alert: Alert) -> Alert:
+    """Start waiting, and fire at once if the GPUs are free. Doing so twice changes nothing."""
+    alert = lock(alert)
+    if alert.is_open:
+        return alert
+    _require_not_cancelled(alert)
+    alert.confirmed_at = timezone.now()
+    withdraw(about=alert, kinds=[messages.CONFIRM])
+    return _arm(alert)
+
+
+@transaction.atomic
+def arm_again(*, alert: Alert) -> Alert:
+    """Wait for the next time. An alert that still waits is renewed, and keeps its place."""
+    return _arm(lock_open(alert), keep_place=True)
+
+
+@transaction.atomic
+def change_alert(*, alert: Alert, wish: Wish, webhook_url: str) -> Saved:
+    """A changed alert is armed anew, at the back of the queue. A new webhook address gets a new secret."""
+    alert = lock(alert)
+    _require_not_cancelled(alert)
+    same_webhook = webhook_url == alert.webhook_url and (alert.has_live_webhook or not webhook_url)
+    if same_webhook and wish == alert.wish():
+        return Saved(alert, None)
+    secret = None if same_webhook else _replace_webhook(alert, webhook_url)
+    for name, value in wish.items():
+        setattr(alert, name, value)
+    alert.save()
+    return Saved(_arm(alert) if alert.is_open else alert, secret)
+
+
+@transaction.atomic
+def cancel(*, alert: Alert) -> Alert:
+    """For good: whoever holds the alert's link cannot arm it again."""
+    alert = lock(alert)
+    # The confirmation email still leaves. It counts against the day's few, and leads to the other alerts.
+    _close(alert, Status.CANCELLED)
+    return alert
+
+
+@transaction.atomic
+def unsubscribe(*, email: str) -> None:
+    lock_alerts(*Alert.Kind.values)
+    for alert in Alert.objects.filter(email=email).exclude(status=Status.MERGED):
+        _close(alert, Status.CANCELLED)
+        withdraw(about=alert)
+
+
+def lock(alert: Alert) -> Alert:
+    """The alert as it is now, or the twin that it has become."""
+    lock_alerts(alert.kind)
+    current = Alert.objects.filter(pk=alert.pk).first()
+    if current is None:
+        raise Conflict(gettext("This alert has been deleted."))
+    return current.merged_into or current
+
+
+def lock_open(alert: Alert) -> Alert:
+    alert = lock(alert)
+    _require_not_cancelled(alert)
+    if not alert.is_open:
+        raise Conflict(gettext("Confirm this alert first, by the link in our email."))
+    return alert
+
+
+def _require_not_cancelled(alert: Alert) -> None:
+    if alert.status == Status.CANCELLED:
+        raise Conflict(gettext("This alert was cancelled. Set a new one."))
+
+
+def _arm(alert: Alert, *, keep_place: bool = False) -> Alert:
+    if alert.dates_have_passed:
+        raise Conflict(gettext("This alert’s start date has passed. Edit it to choose new dates."))
+    if twin := _twin_of(alert):
+        alert, keep_place = _merge(alert, into=twin), True
+    waits_in_full = alert.email_waits and alert.webhook_waits >= alert.has_live_webhook
+    if not (keep_place and waits_in_full):
+        withdraw(about=alert, kinds=[messages.AVAILABLE, messages.LAPSED])
+        alert.arming += 1
+        alert.armed_at, alert.fired_at = timezone.now(), None
+    alert.status, alert.email_waits, alert.webhook_waits = Status.WAITING, True, alert.has_live_webhook
+    alert.expires_at = _expiry(alert)
+    alert.save()
+    fire(offers_for([alert]))
+    alert.refresh_from_db()
+    return alert
+
+
+def _expiry(alert: Alert) -> datetime:
+    expiry = timezone.now() + settings.PLANNER_ALERT_LIFETIME
+    return (
+        min(expiry, datetime.combine(alert.latest_start + DAY, time(), UTC)) if alert.latest_start else expiry
+    )
+
+
+def _twin_of(alert: Alert) -> Alert | None:
+    alike = Alert.objects.filter(email=alert.email, status__in=OPEN, **alert.wish()).exclude(pk=alert.pk)
+    return alike.filter(endpoint__url=alert.webhook_url or None).order_by("pk").first()
+
+
+def _merge(alert: Alert, *, into: Alert) -> Alert:
+    """The twin keeps its id and its place. It signs with the newer secret, and for a while with its own."""
+    if alert.endpoint and into.endpoint:
+        rotate_secret(endpoint=into.endpoint, secret=alert.endpoint.secret)
+        into.endpoint.gone_at = alert.endpoint.gone_at
+        into.endpoint.save(update_fields=["gone_at"])
+    _replace_webhook(alert, "")
+    alert.merged_into = into
+    _close(alert, Status.MERGED)
+    alert.twins.update(merged_into=into)
+    return into
+
+
+def _replace_webhook(alert: Alert, url: str) -> str | None:
+    if alert.endpoint:
+        Endpoint.objects.filter(pk=alert.endpoint.pk).delete()
+    alert.endpoint = Endpoint.objects.create(url=url) if url else None
+    return alert.endpoint.secret if alert.endpoint else None
+
+
+def _close(alert: Alert, status: str) -> None:
+    alert.status, alert.email_waits, alert.webhook_waits = status, False, False
+    alert.save()
+    withdraw(about=alert, kinds=[messages.AVAILABLE, messages.LAPSED, TEST_KIND])

@@ -1,0 +1,147 @@
+"""What is free right now that would satisfy an alert."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import date, datetime
+from functools import cache
+from urllib.parse import urlencode
+
+from django.db.models import QuerySet
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext
+
+from inventory.models import Block, GpuType, Market, Region, Stock
+from inventory.money import Money
+from inventory.needs import Need, Place, first_start_in
+from inventory.snapshot import Snapshot, snapshot
+from inventory.stock import launch_url
+from inventory.terms import Length, Term, today
+from notifications.links import absolute
+from notifications.models.alerts import Alert
+
+
+@dataclass(frozen=True, kw_only=True)
+class Offer:
+    """`count` GPUs can be had, out of `free` on one machine or in one block. Nothing is held."""
+
+    gpu: GpuType
+    region: Region
+    count: int
+    free: int
+    as_of: datetime
+    url: str
+    price: Money | None
+    market: str | None = None
+    block: Block | None = None
+    term: Term | None = None
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "gpu": self.gpu.name,
+            "region": self.region.slug,
+            "market": self.market,
+            "available_count": self.free,
+            "block": self.block.reference if self.block else None,
+            "start": self.term.start.isoformat() if self.term else None,
+            "end": self.term.end.isoformat() if self.term else None,
+            "price_per_gpu_hour": f"{self.price.amount:.4f}" if self.price else None,
+            "currency": self.price.currency if self.price else None,
+            "as_of": f"{self.as_of:%Y-%m-%dT%H:%M:%SZ}",
+            "url": absolute(self.url),
+        }
+
+    def __str__(self) -> str:
+        values = {"free": f"{self.free:,}", "gpu": self.gpu, "region": self.region, "term": self.term}
+        if self.term:
+            return gettext("%(free)s × %(gpu)s free in one block in %(region)s, from %(term)s") % values
+        if self.market == Market.SPOT:
+            return gettext("%(free)s × %(gpu)s free on one machine in %(region)s, spot") % values
+        return gettext("%(free)s × %(gpu)s free on one machine in %(region)s, on demand") % values
+
+
+def offer_for(alert: Alert) -> Offer | None:
+    return offers_for([alert]).get(alert)
+
+
+def offers_for(alerts: Iterable[Alert]) -> dict[Alert, Offer]:
+    """The best offer for each alert that has one. Alerts with the same wish share one search."""
+    read_snapshot, read_stock = cache(snapshot), cache(_stock_of)
+    by_wish: dict[tuple[object, ...], Offer | None] = {}
+    found = {}
+    for alert in alerts:
+        wish = tuple(alert.wish().values())
+        if wish not in by_wish and alert.is_cluster:
+            by_wish[wish] = _cluster_offer(alert, read_snapshot())
+        elif wish not in by_wish:
+            by_wish[wish] = _best_vm_offer(alert, read_stock(alert.gpu_id, alert.market))
+        if offer := by_wish[wish]:
+            found[alert] = offer
+    return found
+
+
+def vm_stock() -> QuerySet[Stock]:
+    return Stock.objects.filter(gpu__sold_as_vm=True).select_related("gpu", "region")
+
+
+def vm_offer(stock: Stock, *, size: int) -> Offer:
+    return Offer(
+        gpu=stock.gpu,
+        region=stock.region,
+        count=size,
+        free=stock.free_at_once,
+        as_of=stock.reported_at,
+        url=launch_url(stock, count=size),
+        price=stock.price,
+        market=stock.market,
+    )
+
+
+def _stock_of(gpu_id: int, market: str) -> list[Stock]:
+    return list(vm_stock().filter(gpu=gpu_id, market=market).order_by("pk"))
+
+
+def _best_vm_offer(alert: Alert, rows: list[Stock]) -> Offer | None:
+    enough = [row for row in rows if row.free_at_once >= alert.size and alert.place.covers(row.region)]
+    return vm_offer(max(enough, key=lambda row: row.free_at_once), size=alert.size) if enough else None
+
+
+def _cluster_offer(alert: Alert, known: Snapshot) -> Offer | None:
+    """The earliest start on the first choice of GPU, or else on the backup."""
+    if not (alert.start and alert.latest_start) or alert.dates_have_passed:
+        return None
+    since = max(alert.start, today())
+    for gpu, size in ((alert.gpu, alert.size), (alert.backup_gpu, alert.backup_size)):
+        if not (gpu and size):
+            continue
+        starts = starts_in(known, gpu, size, alert.place, alert.length, since=since, until=alert.latest_start)
+        if found := min(starts, key=lambda pair: pair[0], default=None):
+            start, block = found
+            need = Need(gpu=gpu, count=size, start=start, length=alert.length, place=Place(block.region))
+            return _block_offer(need, block, free=known.timelines[block.pk].free_during(need.term))
+    return None
+
+
+def starts_in(
+    known: Snapshot, gpu: GpuType, size: int, place: Place, length: Length, *, since: date, until: date
+) -> Iterator[tuple[date, Block]]:
+    """Each listed block that could hold the cluster, with the first day on which it could start there."""
+    for block in known.blocks_of(gpu):
+        if block.count >= size and place.covers(block.region):
+            timeline = known.timelines[block.pk]
+            if start := first_start_in(block, timeline, count=size, length=length, since=since, until=until):
+                yield start, block
+
+
+def _block_offer(need: Need, block: Block, *, free: int) -> Offer:
+    return Offer(
+        gpu=block.gpu,
+        region=block.region,
+        count=need.count,
+        free=free,
+        as_of=timezone.now(),
+        url=f"{reverse('planner:plan')}?{urlencode(need.query())}",
+        price=block.price,
+        block=block,
+        term=need.term,
+    )

@@ -1,0 +1,126 @@
+"""The JSON of the alerts API."""
+
+from datetime import date, datetime
+from decimal import Decimal
+from uuid import UUID
+
+from ninja import Field, Schema
+
+from inventory.models import Market
+from notifications.alerts.offers import Offer, offer_for
+from notifications.alerts.webhook import latest_deliveries
+from notifications.links import absolute
+from notifications.models.alerts import Alert
+from notifications.models.messages import Message
+
+
+class AlertChanges(Schema):
+    gpu: str | None = Field(None, examples=["H100"])
+    count: int | None = Field(None, description="For a VM, leave it out to hear when any GPU is free.")
+    region: str | None = Field(None, description="A name or slug, or `eu`. Any region if left out.")
+    market: Market | None = Field(None, description="For a VM. `on_demand` if left out.")
+    webhook_url: str | None = None
+    start: date | None = Field(None, description="With `months` or `weeks`, it makes this a cluster alert.")
+    latest_start: date | None = None
+    months: int | None = None
+    weeks: int | None = None
+    backup_gpu: str | None = None
+    backup_count: int | None = None
+
+
+class NewAlert(AlertChanges):
+    email: str = Field(examples=["ada@example.com"])
+    gpu: str = Field(examples=["H100"])
+
+
+class Available(Schema):
+    gpu: str
+    region: str
+    market: Market | None
+    available_count: int
+    block: str | None
+    start: date | None
+    end: date | None
+    price_per_gpu_hour: Decimal | None
+    currency: str | None
+    as_of: datetime
+    url: str
+
+    @classmethod
+    def of(cls, offer: Offer) -> "Available":
+        return cls.model_validate(offer.as_json())
+
+
+class Delivery(Schema):
+    id: str = Field(description="Its `webhook-id`.")
+    type: str
+    status: Message.Status
+    last_result: str
+    created_at: datetime
+
+    @classmethod
+    def of(cls, message: Message) -> "Delivery":
+        return cls(
+            id=message.uid,
+            type=message.subject,
+            status=Message.Status(message.status),
+            last_result=message.last_result,
+            created_at=message.created_at,
+        )
+
+
+class AlertState(Schema):
+    id: UUID = Field(description="The `alert_id` of its webhooks.")
+    token: str = Field(description="Private: it reads, changes and cancels this alert.")
+    url: str = Field(description="The alert's private page.")
+    kind: Alert.Kind
+    status: Alert.Status
+    email: str
+    gpu: str
+    count: int | None
+    waits_for_count: int = Field(description="The count as a VM size, or in whole machines.")
+    region: str | None
+    market: Market | None
+    start: date | None
+    latest_start: date | None
+    months: int | None
+    weeks: int | None
+    backup_gpu: str | None
+    backup_count: int | None
+    expires_at: datetime
+    fired_at: datetime | None
+    available: Available | None = Field(description="What satisfies it right now. Nothing is held.")
+    webhook_secret: str | None = Field(description="Only in the answer that made it.")
+    deliveries: list[Delivery] = Field(description="Its latest webhooks, newest first.")
+
+    @classmethod
+    def of(cls, alert: Alert, *, secret: str | None = None) -> "AlertState":
+        offer = offer_for(alert)
+        return cls(
+            id=alert.public_id,
+            token=alert.token("alert"),
+            url=absolute(alert.get_absolute_url()),
+            kind=Alert.Kind(alert.kind),
+            status=Alert.Status(alert.status),
+            email=alert.email,
+            gpu=alert.gpu.name,
+            count=alert.count,
+            waits_for_count=alert.size,
+            region=alert.place.code or None,
+            market=Market(alert.market) if alert.market else None,
+            start=alert.start,
+            latest_start=alert.latest_start,
+            months=alert.months or None,
+            weeks=alert.weeks or None,
+            backup_gpu=alert.backup_gpu.name if alert.backup_gpu else None,
+            backup_count=alert.backup_size,
+            expires_at=alert.expires_at,
+            fired_at=alert.fired_at,
+            available=Available.of(offer) if offer else None,
+            webhook_secret=secret,
+            deliveries=[Delivery.of(message) for message in latest_deliveries(alert)],
+        )
+
+
+class NewSecret(Schema):
+    webhook_secret: str

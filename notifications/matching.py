@@ -1,0 +1,137 @@
+"""Firing alerts: in the transaction that freed the GPUs, when an alert is armed, and in a periodic sweep."""
+
+from collections.abc import Collection, Iterable, Iterator
+from datetime import date
+from functools import cache
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Q, QuerySet, prefetch_related_objects
+from django.dispatch import receiver
+from django.utils import timezone
+
+from inventory.models import Stock
+from inventory.needs import Place
+from inventory.signals import capacity_changed, stock_changed
+from inventory.snapshot import Snapshot, snapshot
+from inventory.terms import Length, today
+from notifications.alerts.lapse import lapse_alerts
+from notifications.alerts.locks import lock_alerts
+from notifications.alerts.messages import Channel, news
+from notifications.alerts.offers import Offer, offers_for, starts_in, vm_offer, vm_stock
+from notifications.models.alerts import Alert
+from notifications.outbox import BATCH_SIZE, queue
+
+Matches = dict[Alert, Offer]
+
+
+@receiver(stock_changed)
+def match_stock(*, stock: Iterable[Stock], **_: Any) -> None:
+    if free := [row for row in stock if row.free_at_once and row.gpu.sold_as_vm]:
+        lock_alerts(Alert.Kind.VM)
+        fire(_vm_matches(free))
+
+
+@receiver(capacity_changed)
+def match_clusters(*, gpu_ids: Collection[int], **_: Any) -> None:
+    lock_alerts(Alert.Kind.CLUSTER)
+    if Alert.objects.waiting().filter(Q(gpu__in=gpu_ids, market="") | Q(backup_gpu__in=gpu_ids)).exists():
+        fire(_cluster_matches(_satisfied_clusters(snapshot(), gpu_ids)))
+
+
+def sweep() -> None:
+    """Lapse old alerts, and fire those that no announcement reached. It looks first, and locks only to fire."""
+    lapse_alerts()
+    if any(_waiting_for(row).exists() for row in vm_stock() if row.free_at_once):
+        with transaction.atomic():
+            lock_alerts(Alert.Kind.VM)
+            match_stock(stock=vm_stock())
+    known = snapshot()
+    if satisfied := _satisfied_clusters(known, [gpu.pk for gpu in known.gpus.values()]):
+        with transaction.atomic():
+            lock_alerts(Alert.Kind.CLUSTER)
+            fire(_cluster_matches(satisfied))
+
+
+def fire(matches: Matches) -> None:
+    """Queue a message on each channel that waits, oldest alert first. The caller holds the lock."""
+    oldest_first = sorted(matches, key=lambda alert: (alert.armed_at, alert.pk))
+    for alerts in _batches(oldest_first):
+        prefetch_related_objects(alerts, "gpu", "region", "backup_gpu")
+        queue(
+            news(alert, matches[alert], channel) for alert in alerts for channel in _waiting_channels(alert)
+        )
+        Alert.objects.filter(pk__in=[alert.pk for alert in alerts]).update(
+            status=Alert.Status.FIRED, email_waits=False, webhook_waits=False, fired_at=timezone.now()
+        )
+
+
+def _waiting_channels(alert: Alert) -> Iterator[str]:
+    if alert.webhook_waits and alert.has_live_webhook:
+        yield Channel.WEBHOOK
+    if alert.email_waits:
+        yield Channel.EMAIL
+
+
+def _vm_matches(stock: list[Stock]) -> Matches:
+    """An alert that several rows satisfy hears of the one with the most free."""
+    matches: Matches = {}
+    offer = cache(vm_offer)
+    for row in sorted(stock, key=lambda row: (-row.free_at_once, row.pk)):
+        for alert in _waiting_for(row):
+            matches.setdefault(alert, offer(row, size=alert.size))
+    return matches
+
+
+def _waiting_for(stock: Stock) -> QuerySet[Alert]:
+    # Each place is asked for on its own, because neither database narrows the index by an OR of them.
+    # `eu_only__in` is a comparison that the index serves, where `eu_only=False` would become a NOT.
+    alerts = Alert.objects.waiting().filter(
+        gpu=stock.gpu_id, market=stock.market, size__lte=stock.free_at_once
+    )
+    alerts = alerts.select_related("endpoint")
+    here = alerts.filter(region=stock.region_id, eu_only__in=[False])
+    anywhere = alerts.filter(region=None, eu_only__in=[False, True] if stock.region.in_eu else [False])
+    return here.union(anywhere, all=True)
+
+
+def _satisfied_clusters(known: Snapshot, gpu_ids: Collection[int]) -> set[int]:
+    """The ids of the alerts that a block of these GPU types could hold, as first choice or as backup."""
+    satisfied: set[int] = set()
+    for gpu in known.gpus.values():
+        blocks = known.blocks_of(gpu) if gpu.pk in gpu_ids else []
+        if most := max((max(known.timelines[block.pk].free) for block in blocks), default=0):
+            clusters = Alert.objects.waiting().filter(market="", latest_start__gte=today())
+            satisfied.update(_that_fit(clusters.filter(gpu=gpu, size__lte=most), "size", gpu.name, known))
+            backups = clusters.filter(backup_gpu=gpu, backup_size__lte=most)
+            satisfied.update(_that_fit(backups, "backup_size", gpu.name, known))
+    return satisfied
+
+
+def _that_fit(alerts: QuerySet[Alert], size_field: str, gpu_name: str, known: Snapshot) -> Iterator[int]:
+    """Alerts are taken by start. The first day that suits one suits all like it that start no later."""
+    regions, now = {region.pk: region for region in known.regions}, today()
+    first_days: dict[tuple[Any, ...], date] = {}
+    columns = ("pk", "start", "latest_start", size_field, "region", "eu_only", "months", "weeks")
+    for row in alerts.order_by("start").values_list(*columns).iterator(chunk_size=2_000):
+        (pk, start, latest_start), wish = row[:3], row[3:]
+        if first_days.get(wish, date.min) < start:
+            size, region_id, eu_only, months, weeks = wish
+            place, length = Place(regions.get(region_id), eu_only), Length(months, weeks)
+            found = starts_in(
+                known, known.gpus[gpu_name], size, place, length, since=max(start, now), until=date.max
+            )
+            first_days[wish] = min((day for day, _ in found), default=date.max)
+        if first_days[wish] <= latest_start:
+            yield pk
+
+
+def _cluster_matches(ids: Collection[int]) -> Matches:
+    matches: Matches = {}
+    for batch in _batches(list(ids)):
+        matches |= offers_for(Alert.objects.waiting().filter(pk__in=batch).with_wish())
+    return matches
+
+
+def _batches(items: list[Any]) -> Iterator[list[Any]]:
+    return (items[first : first + BATCH_SIZE] for first in range(0, len(items), BATCH_SIZE))

@@ -1,0 +1,155 @@
+"""What happens between firing and arriving."""
+
+from datetime import timedelta
+
+import pytest
+import time_machine
+from django.utils import timezone
+
+from inventory.errors import Conflict
+from inventory.holds import place_hold, release
+from inventory.models import Stock
+from inventory.terms import Length
+from notifications.alerts import webhook
+from notifications.alerts.lifecycle import arm_again, cancel
+from notifications.matching import sweep
+from notifications.models.messages import Message
+from notifications.outbox import resend
+from tests.inventory.factories import BlockFactory, RegionFactory
+from tests.notifications.alerts.steps import ask, fresh, news, report
+from tests.notifications.factories import AlertFactory, ClusterAlertFactory
+
+pytestmark = pytest.mark.django_db
+
+
+@pytest.fixture
+def retry(drain):
+    def run():
+        Message.objects.filter(status="pending").update(due_at=timezone.now())
+        drain()
+
+    return run
+
+
+@pytest.fixture
+def hooked(receiver):
+    return ask(webhook_url=receiver.url(), confirmed=True)
+
+
+def test_gpus_that_go_while_the_mail_server_is_down_send_no_email_and_the_alert_still_waits(smtp, retry):
+    alert = AlertFactory(count=8)
+    smtp.stop()
+    report(8)
+    retry()
+    report(0)
+    smtp.start()
+    retry()
+    assert smtp.messages == []
+    assert fresh(alert).status == "waiting"
+    report(8)
+    retry()
+    assert len(smtp.messages) == 1
+
+
+def test_only_the_channel_that_was_withdrawn_waits_again_and_it_keeps_its_id(
+    hooked, receiver, retry, mailoutbox
+):
+    for _ in range(2):
+        receiver.answer(503)
+        report(8)
+        retry()
+        report(0)
+        retry()
+        assert (fresh(hooked).email_waits, hooked.webhook_waits) == (False, True)
+    report(8)
+    retry()
+    assert len(mailoutbox) == 1
+    assert len(receiver.requests) == 3
+    assert len({request.headers["webhook-id"] for request in receiver.requests}) == 1
+    assert fresh(hooked).status == "fired"
+
+
+def test_arming_again_makes_new_ids(hooked, receiver, drain, mailoutbox):
+    report(8)
+    drain()
+    arm_again(alert=hooked)
+    drain()
+    assert len({request.headers["webhook-id"] for request in receiver.requests}) == 2
+    assert len(mailoutbox) == 2
+
+
+def test_a_message_says_what_is_free_when_it_leaves_and_that_nothing_is_held(
+    hooked, receiver, drain, mailoutbox
+):
+    report(8)
+    report(0)
+    report(8, region=RegionFactory(name="Paris"))
+    drain()
+    as_of = Stock.objects.get(region__slug="paris").reported_at
+    data = receiver.requests[0].json["data"]
+    assert (data["region"], data["as_of"], data["held"]) == ("paris", f"{as_of:%Y-%m-%dT%H:%M:%SZ}", False)
+    assert "8 × H100 free on one machine in Paris, on demand" in mailoutbox[0].body
+    assert f"{as_of:%H:%M} UTC" in mailoutbox[0].body
+    assert "Nothing is held" in mailoutbox[0].body
+
+
+def test_stock_that_goes_stale_before_the_message_leaves_withdraws_it(drain, mailoutbox):
+    alert = AlertFactory()
+    report(8)
+    with time_machine.travel(timezone.now() + timedelta(minutes=61)):
+        drain()
+    assert (mailoutbox, fresh(alert).status) == ([], "waiting")
+
+
+def test_a_cluster_that_is_held_before_the_message_leaves_waits_for_the_release(drain, mailoutbox):
+    block, alert = BlockFactory(), ClusterAlertFactory()
+    sweep()
+    hold = place_hold(block=block, count=8, term=Length(weeks=1).term_from(alert.start), actor="test")
+    drain()
+    assert (mailoutbox, fresh(alert).status) == ([], "waiting")
+    release(allocation=hold, actor="test")
+    drain()
+    assert len(mailoutbox) == 1
+
+
+def test_cancelling_withdraws_what_has_not_left(hooked, receiver, drain, mailoutbox):
+    report(8)
+    cancel(alert=hooked)
+    drain()
+    assert (mailoutbox, receiver.requests, fresh(hooked).status) == ([], [], "cancelled")
+
+
+def test_resending_a_delivered_message_after_the_gpus_went_neither_lies_nor_arms_the_alert(
+    hooked, receiver, drain
+):
+    report(8)
+    drain()
+    report(0)
+    delivered = news(channel="webhook").get()
+    with pytest.raises(Conflict, match="no longer free"):
+        webhook.resend_delivery(alert=hooked, uid=delivered.uid)
+    resend(message=delivered)
+    drain()
+    report(8)
+    drain()
+    assert (len(receiver.requests), fresh(hooked).status) == (1, "fired")
+
+
+def test_after_410_the_alert_goes_on_by_email_alone(hooked, receiver, drain, mailoutbox):
+    receiver.answer(410)
+    report(8)
+    drain()
+    arm_again(alert=hooked)
+    drain()
+    assert (len(receiver.requests), len(mailoutbox)) == (1, 2)
+    with pytest.raises(Conflict, match="410"):
+        webhook.send_test(alert=hooked)
+
+
+def test_test_events_cannot_flood_a_receiver(hooked, drain, monkeypatch):
+    monkeypatch.setattr(webhook, "MOST_CALLS_AN_HOUR", 2)
+    webhook.send_test(alert=hooked)
+    drain()
+    webhook.send_test(alert=hooked)
+    with pytest.raises(Conflict, match="in the last hour"):
+        webhook.send_test(alert=hooked)
