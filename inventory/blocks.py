@@ -29,7 +29,7 @@ def commitments_of(block: Block) -> list[Allocation]:
 
 def left_short(block: Block, commitments: Sequence[Allocation]) -> list[Allocation]:
     """Those with a coming day on which the block, as it stands in memory, has too few GPUs for all."""
-    timeline = block.timeline_with((each.start, each.end, each.count) for each in commitments)
+    timeline = block.timeline_with(each.taken for each in commitments)
     return [
         each for each in commitments if (rest := each.term.since(today())) and timeline.free_during(rest) < 0
     ]

@@ -1,6 +1,7 @@
 """The one reading of a need that pages, the API and commands share."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, TypeVar
 
 from django import forms
@@ -37,9 +38,13 @@ class CatalogueForm(forms.Form):
     def __init__(
         self, data: Mapping[str, Any] | None = None, *, known: Snapshot | None = None, **options: Any
     ) -> None:
-        self.known = known or snapshot()
+        self._known = known
         self.given_as: dict[str, str] = {}
         super().__init__(data if data is None else self._with_term(data), **options)
+
+    @cached_property
+    def known(self) -> Snapshot:
+        return self._known or snapshot()
 
     def _with_term(self, data: Mapping[str, Any]) -> Mapping[str, Any]:
         given = [unit for unit in ("months", "weeks") if data.get(unit) not in (None, "")]

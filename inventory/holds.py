@@ -1,6 +1,6 @@
 """Holds and reservations. Whatever takes GPUs locks the block, recomputes what is free, then writes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 
 from django.db import transaction
@@ -80,9 +80,7 @@ def confirm_hold(*, hold: Allocation, actor: str) -> Allocation:
 @transaction.atomic
 def change_allocation(*, allocation: Allocation, count: int, term: Term, actor: str) -> Allocation:
     """Resize, extend, shorten or move a hold or a reservation inside its block."""
-    allocation = _lock_allocation(allocation)
-    if allocation.status != Status.RESERVED and not allocation.is_live_hold:
-        raise Conflict(f"{allocation} no longer has any GPUs.")
+    allocation = _lock_live(allocation)
     before = f"{allocation.count:,} GPUs from {allocation.term}"
     allocation.count, allocation.start, allocation.end = count, term.start, term.end
     _require_room(allocation)
@@ -90,26 +88,52 @@ def change_allocation(*, allocation: Allocation, count: int, term: Term, actor: 
 
 
 @transaction.atomic
+def move_together(*, moves: Sequence[tuple[Allocation, Block, Term]], actor: str) -> list[Allocation]:
+    """Give each its new block and term, then check them all: one at a time could not shuffle a full block."""
+    blocks = lock_blocks(pk for allocation, block, _ in moves for pk in (allocation.block_id, block.pk))
+    moved = []
+    for allocation, block, term in moves:
+        allocation = _lock_live(allocation)
+        text = f"Moved from {allocation.block}, {allocation.term}, to {block}, {term}."
+        allocation.block, allocation.start, allocation.end = blocks[block.pk], term.start, term.end
+        allocation.save()
+        moved.append((allocation, text))
+    for allocation, _ in moved:
+        _require_room(allocation)
+    announce_change(freed_gpu_ids=[block.gpu_id for block in blocks.values()])
+    return [_save(allocation, "changed", text, actor=actor) for allocation, text in moved]
+
+
+@transaction.atomic
 def release(*, allocation: Allocation, actor: str) -> Allocation:
     """Give the GPUs back. Doing so twice changes nothing."""
-    allocation = _lock_allocation(allocation)
+    allocation = lock_allocation(allocation)
     if allocation.status in (Status.RELEASED, Status.EXPIRED):
         return allocation
     allocation.status = Status.RELEASED
     return _save(allocation, "released", "Released the GPUs.", actor=actor)
 
 
+@transaction.atomic
+def release_hold(*, hold: Allocation, actor: str) -> Allocation:
+    """As `release`, but a hold that has been confirmed meanwhile keeps its GPUs."""
+    if lock_allocation(hold).status == Status.RESERVED:
+        raise Conflict(f"{hold} is no longer a hold: it is reserved.")
+    return release(allocation=hold, actor=actor)
+
+
 def expire_holds() -> None:
     """Tell the other apps of holds that ran out. Their GPUs have been free since that moment."""
     for hold in Allocation.objects.filter(status=Status.HELD, expires_at__lte=timezone.now()):
         with transaction.atomic():
-            hold = _lock_allocation(hold)
+            hold = lock_allocation(hold)
             if hold.status == Status.HELD and not hold.is_live_hold:
                 hold.status = Status.EXPIRED
                 _save(hold, "expired", "The hold expired.", actor=SYSTEM)
 
 
-def _lock_allocation(allocation: Allocation) -> Allocation:
+def lock_allocation(allocation: Allocation) -> Allocation:
+    """Lock its block, and read it afresh."""
     block = lock(allocation.block)
     try:
         return block.allocations.get(pk=allocation.pk)
@@ -117,8 +141,15 @@ def _lock_allocation(allocation: Allocation) -> Allocation:
         raise Conflict(f"{allocation} has just been moved to another block. Try again.") from None
 
 
+def _lock_live(allocation: Allocation) -> Allocation:
+    allocation = lock_allocation(allocation)
+    if not allocation.is_live:
+        raise Conflict(f"{allocation} no longer has any GPUs.")
+    return allocation
+
+
 def _lock_live_hold(hold: Allocation) -> Allocation:
-    hold = _lock_allocation(hold)
+    hold = lock_allocation(hold)
     if not hold.is_live_hold:
         raise Conflict(f"{hold} is no longer a hold: it is {hold.state}.")
     return hold

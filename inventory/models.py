@@ -14,7 +14,7 @@ from django.utils import timezone
 from inventory.catalogue import GpuSpec
 from inventory.limits import MAX_COUNT, MAX_MONTHS, MAX_WEEKS
 from inventory.money import Money
-from inventory.terms import Length, Term
+from inventory.terms import Length, Term, add_months, today
 from inventory.timeline import Timeline
 
 EU_COUNTRIES = frozenset(
@@ -193,6 +193,20 @@ class AllocationQuerySet(models.QuerySet["Allocation"]):
             | Q(status=Allocation.Status.HELD, expires_at__gt=timezone.now())
         )
 
+    def holds(self) -> Self:
+        return self.filter(status=Allocation.Status.HELD, expires_at__gt=timezone.now())
+
+    def reservations(self) -> Self:
+        return self.filter(status=Allocation.Status.RESERVED)
+
+    def ending_within(self, *, months: int) -> Self:
+        """The reservations to renew, soonest first."""
+        return (
+            self.reservations()
+            .filter(end__gt=today(), end__lte=add_months(today(), months))
+            .order_by("end", "pk")
+        )
+
 
 class Allocation(models.Model):
     """A hold, or the reservation that it became."""
@@ -232,6 +246,11 @@ class Allocation(models.Model):
         return Term(self.start, self.end)
 
     @property
+    def taken(self) -> tuple[date, date, int]:
+        """As a timeline takes it."""
+        return self.start, self.end, self.count
+
+    @property
     def summary(self) -> str:
         customer = f"{self.customer}, " if self.customer else ""
         return f"{self.reference} ({customer}{self.count:,} GPUs from {self.term})"
@@ -242,6 +261,10 @@ class Allocation(models.Model):
         return (
             self.Status.EXPIRED if self.status == self.Status.HELD and not self.is_live_hold else self.status
         )
+
+    @property
+    def is_live(self) -> bool:
+        return self.status == self.Status.RESERVED or self.is_live_hold
 
     @property
     def is_live_hold(self) -> bool:

@@ -62,7 +62,7 @@ def snapshot() -> Snapshot:
     """The present state, for one query as long as nothing was written and no hold has expired."""
     global _latest
     with connection.cursor() as cursor:
-        # Every public answer runs this, and the ORM would take longer to build it than the database to run it.
+        # Every public answer runs this, and the ORM takes longer to build it than the database to run it.
         cursor.execute("SELECT value FROM inventory_capacityversion")
         (version,) = cursor.fetchone() or (None,)
     kept = _latest

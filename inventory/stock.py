@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 from urllib.parse import quote, urlencode
 
 from django.conf import settings
@@ -23,21 +24,32 @@ class StockReport:
     market: str = Market.ON_DEMAND
     price: Money | None = None
 
+    @property
+    def key(self) -> tuple[int, int, str]:
+        return self.gpu.pk, self.region.pk, self.market
+
 
 @transaction.atomic
 def report_stock(reports: Iterable[StockReport], *, by_hand: bool = False) -> list[Stock]:
     """Create or replace the rows that the reports name. A report with no price keeps the row's price."""
     # Rows are locked in key order, so that two reports never wait for each other.
-    ordered = sorted(reports, key=lambda report: (report.gpu.pk, report.region.pk, report.market))
+    ordered = sorted(reports, key=lambda report: report.key)
+    for one, other in pairwise(ordered):
+        if one.key == other.key:
+            raise Refused(f"{one.gpu} in {one.region}, {one.market}, is named twice.", field="stock")
     rows = [_store(report, by_hand=by_hand) for report in ordered]
     stock_changed.send(Stock, stock=rows)
     return rows
 
 
+def require_possible(gpu: GpuType, free_per_machine: list[int]) -> None:
+    if not all(0 <= free <= gpu.per_machine for free in free_per_machine):
+        raise Refused(f"A machine has 0 to {gpu.per_machine} {gpu} free.", field="free_per_machine")
+
+
 def _store(report: StockReport, *, by_hand: bool) -> Stock:
     gpu = report.gpu
-    if not all(0 <= free <= gpu.per_machine for free in report.free_per_machine):
-        raise Refused(f"A machine has 0 to {gpu.per_machine} {gpu} free.", field="free_per_machine")
+    require_possible(gpu, report.free_per_machine)
     values = {"free_per_machine": report.free_per_machine, "reported_at": timezone.now(), "by_hand": by_hand}
     if report.price:
         values |= {"price_per_gpu_hour": report.price.amount, "currency": report.price.currency}

@@ -42,9 +42,13 @@ class Term:
     def hours(self) -> int:
         return self.days * 24
 
+    def overlap(self, other: "Term") -> "Term | None":
+        start, end = max(self.start, other.start), min(self.end, other.end)
+        return Term(start, end) if start < end else None
+
     def since(self, day: date) -> "Term | None":
         """What is left of the term on that day, if anything."""
-        return Term(max(self.start, day), self.end) if day < self.end else None
+        return self.overlap(Term(day, date.max))
 
     def __str__(self) -> str:
         return f"{long_date(self.start)} to {long_date(self.last_day)}"

@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from copy import copy
 from datetime import date
 
 from inventory.terms import Length, Term
@@ -30,6 +31,13 @@ class Timeline:
             if changes[day]:
                 self.days.append(day)
                 self.free.append(self.free[-1] + changes[day])
+
+    def less(self, count: int, term: Term) -> "Timeline":
+        """A copy with that many more GPUs taken over the term."""
+        rest = copy(self)
+        rest.days = sorted({*self.days, term.start, term.end})
+        rest.free = [self.free_on(day) - count * (term.start <= day < term.end) for day in rest.days]
+        return rest
 
     def free_on(self, day: date) -> int:
         return self.free[bisect_right(self.days, day) - 1]

@@ -1,0 +1,3 @@
+from inventory.admin import allocations, blocks, catalogue, stock
+
+__all__ = ["allocations", "blocks", "catalogue", "stock"]

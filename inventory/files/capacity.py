@@ -53,9 +53,9 @@ class BlockRows:
         values = _field_values(record, block)
         if block:
             block.gpu, block.region = self.gpus_by_id[block.gpu_id], self.regions.by_id[block.region_id]
-            self.replaced |= {
-                block.reference: name for name in ("region", "gpu") if values[name] != getattr(block, name)
-            }
+            for name in ("region", "gpu"):
+                if values[name] != getattr(block, name):
+                    self.replaced[block.reference] = name
             self.drafts.change(block, values)
         else:
             block = Block(reference=record.values["reference"], **values)

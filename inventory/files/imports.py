@@ -73,10 +73,7 @@ def _refuse_overselling(blocks: BlockRows, reservations: ReservationRows) -> Non
     """Check each block as the files together leave it, and blame the rows that changed."""
     commitments = defaultdict(list)
     for allocation in reservations.drafts.records.values():
-        if (
-            allocation.state in (Allocation.Status.HELD, Allocation.Status.RESERVED)
-            and allocation.end > today()
-        ):
+        if allocation.is_live and allocation.end > today():
             commitments[allocation.block.reference].append(allocation)
     changes = reservations.drafts.changes
     for reference, live in commitments.items():
@@ -98,7 +95,7 @@ def _refuse_overselling(blocks: BlockRows, reservations: ReservationRows) -> Non
 def _blame_reservations(
     block: Block, live: list[Allocation], imported: list[Allocation], reservations: ReservationRows
 ) -> None:
-    timeline = block.timeline_with((each.start, each.end, each.count) for each in live if imported)
+    timeline = block.timeline_with(each.taken for each in live if imported)
     for each in imported:
         term = each.term.since(today()) or each.term
         if term.start < block.earliest_start:

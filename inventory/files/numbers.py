@@ -7,10 +7,9 @@ from decimal import ROUND_HALF_UP, Decimal
 from typing import NamedTuple
 
 from inventory.errors import Refused
-from inventory.limits import MAX_COUNT, MAX_MONTHS, MAX_WEEKS
+from inventory.limits import MAX_COUNT, MAX_MONTHS, MAX_PRICE, MAX_WEEKS
 from inventory.terms import Length
 
-MAX_PRICE = 999_999
 PRICE_STEP = Decimal("0.0001")
 CURRENCY_SIGNS = {
     "us$": "USD", "ca$": "CAD", "c$": "CAD", "a$": "AUD", "$": "USD", "€": "EUR", "£": "GBP", "¥": "JPY",

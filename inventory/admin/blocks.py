@@ -1,0 +1,126 @@
+"""Blocks, and the way to their pictures and to the import."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import OuterRef, QuerySet, Subquery, Sum, Value
+from django.db.models.functions import Greatest
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from unfold.decorators import action, display
+
+from inventory.admin import pictures
+from inventory.admin.catalogue import SnapshotAdmin
+from inventory.admin.upload import PERMISSIONS, upload_page
+from inventory.blocks import commitments_of, require_commitments_kept, save_block
+from inventory.errors import Refused
+from inventory.exports import csv_response
+from inventory.files.capacity import export_rows
+from inventory.models import Allocation, Block
+from inventory.terms import today
+from inventory.usage import coming_months, usage_of
+
+
+class BlockForm(forms.ModelForm[Block]):
+    def clean(self) -> None:
+        super().clean()
+        given = self.cleaned_data
+        if given.get("min_gpus") and given.get("count") and given["min_gpus"] > given["count"]:
+            self.add_error("min_gpus", "The smallest slice cannot be more than the count.")
+
+    def full_clean(self) -> None:
+        """The admin validates and saves in one transaction, so the lock taken here lasts until the save."""
+        super().full_clean()
+        if self.is_bound and self.instance.pk and not self.errors:
+            try:
+                require_commitments_kept(self.instance)
+            except Refused as refusal:
+                self.add_error(None, str(refusal))
+
+
+@admin.register(Block)
+class BlockAdmin(SnapshotAdmin):
+    form = BlockForm
+    list_display = [
+        "reference",
+        "gpu",
+        "region",
+        "count",
+        "free_at_start",
+        "earliest_start",
+        "available_until",
+        "minimum_term",
+        "price",
+        "listed",
+    ]
+    list_filter = ["gpu", "region", "listed"]
+    list_select_related = ["gpu", "region"]
+    search_fields = ["reference", "region__name", "gpu__name"]
+    actions_list = ["timeline", "utilisation", "upload"]
+    change_form_outer_before_template = "inventory/admin/block.html"
+    fieldsets = [
+        (None, {"fields": ["reference", "gpu", "region", "count", "fabric", "listed"]}),
+        ("Dates", {"fields": ["earliest_start", "available_until"]}),
+        (
+            "Conditions",
+            {"fields": ["min_term_months", "min_term_weeks", "min_gpus", "price_per_gpu_hour", "currency"]},
+        ),
+    ]
+
+    def save_model(self, request: HttpRequest, obj: Block, form: BlockForm, change: bool) -> None:
+        save_block(block=obj)
+
+    def freed_by(self, saved: Block) -> Iterable[int]:
+        return []  # save_block has said so
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **options: Any
+    ) -> Any:
+        # A form with errors has left its values on the instance, and the picture shows what is stored.
+        stored = self.get_object(request, str(context["original"].pk)) if context["original"] else None
+        if stored and request.user.has_perm("inventory.view_allocation"):
+            [usage] = usage_of([stored], coming_months(pictures.DEFAULT_MONTHS))
+            context |= {
+                "strip": pictures.Strip(usage),
+                "axis": pictures.axis(usage.window),
+                "commitments": commitments_of(stored),
+            }
+        return super().render_change_form(request, context, *args, **options)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Block]:
+        day = Greatest(OuterRef("earliest_start"), Value(today()))
+        running = Allocation.objects.live().filter(block=OuterRef("pk"), start__lte=day, end__gt=day)
+        taken = running.values("block").annotate(gpus=Sum("count")).values("gpus")
+        return super().get_queryset(request).annotate(taken_at_start=Subquery(taken))
+
+    @display(description="Free now or at start")
+    def free_at_start(self, block: Any) -> int:
+        is_gone = block.available_until and block.available_until <= today()
+        return 0 if is_gone else block.count - (block.taken_at_start or 0)
+
+    @display(description="Minimum term", ordering="min_term_months")
+    def minimum_term(self, block: Block) -> str:
+        return str(block.min_term)
+
+    @admin.action(description="Export as CSV, to import again", permissions=["view"])
+    def export_csv(self, request: HttpRequest, queryset: QuerySet[Block]) -> StreamingHttpResponse:
+        return csv_response("capacity", export_rows(queryset))
+
+    def has_timeline_permission(self, request: HttpRequest) -> bool:
+        return self.has_view_permission(request) and request.user.has_perm("inventory.view_allocation")
+
+    def has_upload_permission(self, request: HttpRequest) -> bool:
+        return any(request.user.has_perms(needed) for needed in PERMISSIONS.values())
+
+    @action(description="Timeline", permissions=["timeline"], icon="view_timeline")
+    def timeline(self, request: HttpRequest) -> HttpResponseBase:
+        return pictures.timeline_page(self, request)
+
+    @action(description="Utilisation", permissions=["view"], icon="bar_chart")
+    def utilisation(self, request: HttpRequest) -> HttpResponseBase:
+        return pictures.utilisation_page(self, request)
+
+    @action(description="Import", permissions=["upload"], icon="upload_file")
+    def upload(self, request: HttpRequest) -> HttpResponse:
+        return upload_page(self, request)

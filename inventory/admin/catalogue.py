@@ -1,0 +1,144 @@
+"""GPU types, their spellings, and regions."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db import transaction
+from django.db.models import CharField, Field, Model, QuerySet
+from django.http import HttpRequest
+from unfold.admin import TabularInline
+from unfold.decorators import display
+
+from inventory.desk import DeskAdmin
+from inventory.fields import LineField
+from inventory.gpu_names import plain
+from inventory.models import RESERVED_REGION_NAMES, GpuSpelling, GpuType, Region
+from inventory.snapshot import announce_change, snapshot
+
+
+class NameField(LineField):
+    """With single spaces, as an import reads it."""
+
+    def to_python(self, value: Any) -> str:
+        return " ".join(filter(None, (super().to_python(value) or "").split(" ")))
+
+
+class SnapshotAdmin(DeskAdmin):
+    """For the records that readers keep in memory: every write outdates their snapshot."""
+
+    def formfield_for_dbfield(self, db_field: Field[Any, Any], request: HttpRequest, **options: Any) -> Any:
+        if type(db_field) is CharField and not db_field.choices:
+            options["form_class"] = NameField
+        return super().formfield_for_dbfield(db_field, request, **options)
+
+    def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
+        super().save_related(request, form, formsets, change)
+        announce_change(freed_gpu_ids=self.freed_by(form.instance))
+
+    def freed_by(self, saved: Any) -> Iterable[int]:
+        return GpuType.objects.values_list("pk", flat=True)
+
+    def delete_model(self, request: HttpRequest, obj: Model) -> None:
+        super().delete_model(request, obj)
+        announce_change()
+
+    @transaction.atomic
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> None:
+        super().delete_queryset(request, queryset)
+        announce_change()
+
+
+def _require_unused(spelling: str, *, gpu_name: str) -> None:
+    """Two spellings that differ only in case or punctuation are one, and must mean one GPU."""
+    known = snapshot()
+    if not plain(spelling):
+        raise forms.ValidationError("Use at least one letter or digit.")
+    for text, name in [*known.spellings.items(), *((name, name) for name in known.gpus)]:
+        if plain(text) == plain(spelling) and name != gpu_name:
+            raise forms.ValidationError(f"“{text}” already means {name}.")
+
+
+class SpellingForm(forms.ModelForm[GpuSpelling]):
+    def clean_spelling(self) -> str:
+        spelling: str = NameField(max_length=80).clean(self.cleaned_data["spelling"])
+        if "spelling" in self.changed_data:
+            _require_unused(spelling, gpu_name="")
+        return spelling
+
+
+class SpellingInline(TabularInline):
+    model = GpuSpelling
+    form = SpellingForm
+    extra = 0
+    hide_title = True
+    verbose_name_plural = "Your own spellings, beyond those that are read anyway"
+
+
+class GpuTypeForm(forms.ModelForm[GpuType]):
+    def clean_name(self) -> str:
+        name: str = self.cleaned_data["name"]
+        _require_unused(name, gpu_name=self.instance.name)
+        return name
+
+
+@admin.register(GpuType)
+class GpuTypeAdmin(SnapshotAdmin):
+    form = GpuTypeForm
+    inlines = [SpellingInline]
+    list_display = [
+        "name",
+        "generation",
+        "memory_gb",
+        "per_machine",
+        "sold_as_vm",
+        "sold_as_cluster",
+        "fabric",
+    ]
+    search_fields = ["name", "spellings__spelling"]
+    fieldsets = [
+        (None, {"fields": ["name", "generation", "per_machine", "sold_as_vm", "sold_as_cluster", "fabric"]}),
+        (
+            "Figures for sizing",
+            {
+                "fields": [
+                    "memory_gb",
+                    "memory_mib",
+                    "bandwidth_tb_s",
+                    "bf16_tflops",
+                    "fp8_tflops",
+                    "link_gb_s",
+                    "watts",
+                ]
+            },
+        ),
+    ]
+
+
+class RegionForm(forms.ModelForm[Region]):
+    def clean_name(self) -> str:
+        return self._unused(self.cleaned_data["name"])
+
+    def clean_slug(self) -> str:
+        return self._unused(self.cleaned_data["slug"].lower())
+
+    def _unused(self, text: str) -> str:
+        if text.casefold() in RESERVED_REGION_NAMES:
+            raise forms.ValidationError(f"“{text}” stands for a choice of regions. Name the place itself.")
+        for region in Region.objects.exclude(pk=self.instance.pk):
+            if text.casefold() in (region.slug, region.name.casefold()):
+                raise forms.ValidationError(f"This already means {region}.")
+        return text
+
+
+@admin.register(Region)
+class RegionAdmin(SnapshotAdmin):
+    form = RegionForm
+    list_display = ["name", "slug", "country", "in_eu"]
+    prepopulated_fields = {"slug": ["name"]}
+    search_fields = ["name", "slug"]
+
+    @display(description="In the EU", boolean=True)
+    def in_eu(self, region: Region) -> bool:
+        return region.in_eu

@@ -1,0 +1,120 @@
+"""The import in the admin. The browser keeps the files between preview and import, so none is stored."""
+
+import hashlib
+import json
+from itertools import islice
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django_htmx.http import HttpResponseClientRedirect
+
+from inventory.desk import DeskAdmin, dress
+from inventory.errors import Conflict, Refused
+from inventory.files.dates import DateOrder
+from inventory.files.headings import CAPACITY, RESERVATIONS
+from inventory.files.imports import import_files
+from inventory.files.report import BadFile, Report
+from inventory.files.sheets import MAX_FILE_BYTES
+from inventory.files.sources import Source
+from inventory.files.text import EUROPEAN_ENCODINGS
+from inventory.history import actor_of
+
+PERMISSIONS = {
+    CAPACITY.name: ["inventory.add_block", "inventory.change_block"],
+    RESERVATIONS.name: ["inventory.add_allocation", "inventory.change_allocation"],
+}
+ROWS_SHOWN = 200
+
+
+class UploadForm(forms.Form):
+    capacity = forms.FileField(required=False, help_text=f"Needs the columns {', '.join(CAPACITY.needed)}.")
+    reservations = forms.FileField(
+        required=False, help_text=f"Needs the columns {', '.join(RESERVATIONS.needed)}."
+    )
+    date_order = forms.TypedChoiceField(
+        label="01/03/2027 means",
+        choices=[
+            ("", "As the file shows"),
+            (DateOrder.DAY_FIRST.value, "1 March (day first)"),
+            (DateOrder.MONTH_FIRST.value, "3 January (month first)"),
+        ],
+        coerce=DateOrder,
+        empty_value=None,
+        required=False,
+    )
+    encoding = forms.ChoiceField(
+        choices=[
+            ("", "As the file shows"),
+            *((name, name) for name in (*EUROPEAN_ENCODINGS, "windows-1251")),
+        ],
+        required=False,
+    )
+
+    def clean(self) -> None:
+        if not self.files:
+            raise forms.ValidationError("Choose a capacity file, a reservations file, or both.")
+
+    def run(self, **options: Any) -> Report:
+        given = self.cleaned_data
+        files = [(given[layout.name], layout) for layout in (CAPACITY, RESERVATIONS) if given[layout.name]]
+        sources = [Source(file.name, file.read(MAX_FILE_BYTES + 1), layout) for file, layout in files]
+        return import_files(sources, date_order=given["date_order"], encoding=given["encoding"], **options)
+
+
+def upload_page(desk: DeskAdmin, request: HttpRequest) -> HttpResponse:
+    form = UploadForm(request.POST or None, request.FILES or None)
+    previewed = request.POST.get("previewed")
+    outcome: dict[str, Any] = {}
+
+    def approve(report: Report) -> None:
+        if denied := [name for name in report.changes if not request.user.has_perms(PERMISSIONS[name])]:
+            raise Refused(f"Your role may not import {denied[0]}.")
+        outcome.update(_preview(report))
+        if previewed and previewed != outcome["fingerprint"]:
+            raise Conflict(
+                "The file or the records changed after the preview. Nothing was imported; check again."
+            )
+
+    if form.is_valid():
+        try:
+            report = form.run(actor=actor_of(request), dry_run=not previewed, approve=approve)
+            if previewed:
+                return _leave(request, report)
+        except BadFile as refusal:
+            outcome = {
+                "refusal": refusal,
+                "report": refusal.report,
+                "problems": refusal.report.problems[:ROWS_SHOWN],
+            }
+        except Refused as refusal:
+            outcome["refusal"] = refusal
+    template = f"inventory/admin/{'upload_result' if request.headers.get('HX-Request') else 'upload'}.html"
+    return desk.page(request, template, title="Import capacity and reservations", form=dress(form), **outcome)
+
+
+def _preview(report: Report) -> dict[str, Any]:
+    sections = [
+        {
+            "name": name,
+            "changes": changes,
+            "changed": list(islice(changes.changed.items(), ROWS_SHOWN)),
+            "added": list(islice(changes.added.items(), ROWS_SHOWN)),
+            "is_cut": max(len(changes.added), len(changes.changed)) > ROWS_SHOWN,
+        }
+        for name, changes in report.changes.items()
+    ]
+    fingerprint = hashlib.sha256(json.dumps(report.as_json()).encode()).hexdigest()
+    return {"report": report, "sections": sections, "fingerprint": fingerprint}
+
+
+def _leave(request: HttpRequest, report: Report) -> HttpResponse:
+    for name, changes in report.changes.items():
+        messages.success(request, f"Imported {name}: {changes}.")
+    url = reverse(
+        f"admin:inventory_{'block' if CAPACITY.name in report.changes else 'allocation'}_changelist"
+    )
+    return HttpResponseClientRedirect(url) if request.headers.get("HX-Request") else redirect(url)

@@ -1,0 +1,99 @@
+from dataclasses import asdict
+from datetime import date
+from decimal import Decimal
+from typing import Any
+
+from django.http import HttpRequest
+from ninja import Field, Router, Schema
+
+from inventory.fields import LineField
+from inventory.forms import CatalogueForm, require_valid
+from inventory.openings import Opening, current_openings
+from inventory.snapshot import snapshot
+from inventory.terms import today
+
+router = Router(tags=["Capacity"])
+
+
+class Gpu(Schema):
+    name: str
+    generation: str
+    memory_gb: int = Field(description="As on the label.")
+    memory_mib: int = Field(description="As the driver reports it.")
+    bandwidth_tb_s: float
+    bf16_tflops: int = Field(description="Dense.")
+    fp8_tflops: int | None
+    link_gb_s: int | None
+    watts: int
+    per_machine: int
+    sold_as_vm: bool
+    sold_as_cluster: bool
+    fabric: str
+
+
+class GpuList(Schema):
+    gpus: list[Gpu]
+
+
+class FreeCapacity(Schema):
+    block: str
+    gpu: str
+    region: str
+    country: str
+    count: int = Field(description="Free from `earliest_start` for at least the minimum term.")
+    earliest_start: date
+    available_until: date | None = Field(description="The first day on which fewer are free.")
+    min_term_months: int
+    min_term_weeks: int
+    min_gpus: int
+    fabric: str
+    price_per_gpu_hour: Decimal | None
+    currency: str
+
+
+class CapacityList(Schema):
+    capacity: list[FreeCapacity]
+
+
+class WhereForm(CatalogueForm):
+    gpu = LineField(required=False)
+    region = LineField(required=False)
+
+
+@router.get("gpus", response=GpuList, summary="List the GPU types")
+def list_gpus(request: HttpRequest) -> dict[str, Any]:
+    """The catalogue, with the types that the operator has added."""
+    return {"gpus": [asdict(spec) for spec in snapshot().specs]}
+
+
+@router.get("capacity", response=CapacityList, summary="List the current capacity")
+def list_capacity(request: HttpRequest, gpu: str = "", region: str = "") -> dict[str, Any]:
+    """What listed blocks have free, and from when. A block comes again for each day on which it has more."""
+    form = require_valid(WhereForm({"gpu": gpu, "region": region}))
+    wanted, place = form.cleaned_data["gpu"], form.cleaned_data["region"]
+    return {
+        "capacity": [
+            _row(opening)
+            for opening in current_openings(form.known, today())
+            if wanted in (None, opening.block.gpu) and place.covers(opening.block.region)
+        ]
+    }
+
+
+def _row(opening: Opening) -> FreeCapacity:
+    block = opening.block
+    return FreeCapacity(
+        block=block.reference,
+        gpu=block.gpu.name,
+        region=block.region.slug,
+        country=block.region.country,
+        count=opening.count,
+        earliest_start=opening.start,
+        available_until=opening.end,
+        min_term_months=block.min_term_months,
+        min_term_weeks=block.min_term_weeks,
+        min_gpus=block.smallest_slice,
+        fabric=block.network,
+        price_per_gpu_hour=block.price_per_gpu_hour,
+        currency=block.currency,
+    )

@@ -1,0 +1,129 @@
+from datetime import date, datetime
+
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest
+from ninja import Field, Router, Schema, Status
+from ninja.pagination import paginate
+
+from inventory import holds, limits
+from inventory.forms import require_valid
+from inventory.history import actor_of
+from inventory.hold_forms import ChangeForm, ExpiryForm, HoldForm
+from inventory.models import Allocation
+
+router = Router(tags=["Holds and reservations"])
+
+
+class NewHold(Schema):
+    block: str = Field(max_length=60, description="A block's reference.", examples=["FRA-1"])
+    count: int = Field(strict=True, ge=1, le=limits.MAX_COUNT)
+    start: date
+    months: int | None = Field(None, strict=True, ge=1, le=limits.MAX_MONTHS)
+    weeks: int | None = Field(None, strict=True, ge=1, le=limits.MAX_WEEKS, description="In place of months.")
+    expires_at: datetime | None = Field(None, description="In 48 hours if left out; UTC if it has no offset.")
+    customer: str = Field("", max_length=limits.MAX_LINE_CHARACTERS)
+
+
+class Extension(Schema):
+    expires_at: datetime
+
+
+class ReservationChange(Schema):
+    count: int | None = Field(None, strict=True, ge=1, le=limits.MAX_COUNT)
+    start: date | None = None
+    end: date | None = Field(None, description="Exclusive: later to extend, earlier to end early.")
+
+
+class Commitment(Schema):
+    reference: str
+    status: Allocation.Status = Field(alias="state")
+    block: str = Field(alias="block.reference")
+    gpu: str = Field(alias="block.gpu.name")
+    region: str = Field(alias="block.region.slug")
+    count: int
+    start: date
+    end: date = Field(description="Exclusive.")
+    expires_at: datetime | None
+    customer: str
+
+
+@router.post("holds", response={201: Commitment}, summary="Place a hold")
+def place_hold(request: HttpRequest, body: NewHold) -> Status[Allocation]:
+    """Set GPUs of one block aside. If they are not free throughout the term, 409 says how many are."""
+    return Status(201, require_valid(HoldForm(body.model_dump())).place(actor=actor_of(request)))
+
+
+@router.get("holds", response=list[Commitment], summary="List the holds")
+@paginate
+def list_holds(request: HttpRequest, block: str = "") -> QuerySet[Allocation]:
+    """Those that have not expired, oldest first."""
+    return _in_block(Allocation.objects.holds(), block)
+
+
+@router.get("holds/{reference}", response=Commitment, summary="Read a hold")
+def read_hold(request: HttpRequest, reference: str) -> Allocation:
+    """`status` says what has become of it."""
+    return _find(reference)
+
+
+@router.patch("holds/{reference}", response=Commitment, summary="Extend a hold")
+def extend_hold(request: HttpRequest, reference: str, body: Extension) -> Allocation:
+    """Give it a new expiry. One that has expired cannot be extended."""
+    until = require_valid(ExpiryForm(body.model_dump())).cleaned_data["expires_at"]
+    return holds.extend_hold(hold=_find(reference), until=until, actor=actor_of(request))
+
+
+@router.post("holds/{reference}/confirm", response=Commitment, summary="Confirm a hold")
+def confirm_hold(request: HttpRequest, reference: str) -> Allocation:
+    """Turn it into a reservation with the same reference."""
+    return holds.confirm_hold(hold=_find(reference), actor=actor_of(request))
+
+
+@router.delete("holds/{reference}", response=Commitment, summary="Release a hold")
+def release_hold(request: HttpRequest, reference: str) -> Allocation:
+    """Give its GPUs back. One that has become a reservation stays, with 409."""
+    return holds.release_hold(hold=_find(reference), actor=actor_of(request))
+
+
+@router.get("reservations", response=list[Commitment], summary="List the reservations")
+@paginate
+def list_reservations(request: HttpRequest, block: str = "") -> QuerySet[Allocation]:
+    """Past, running and coming, oldest first."""
+    return _in_block(Allocation.objects.reservations(), block)
+
+
+@router.get("reservations/{reference}", response=Commitment, summary="Read a reservation")
+def read_reservation(request: HttpRequest, reference: str) -> Allocation:
+    """By the reference of its hold, or of its row in an imported file."""
+    return _find_reservation(reference)
+
+
+@router.patch("reservations/{reference}", response=Commitment, summary="Change a reservation")
+def change_reservation(request: HttpRequest, reference: str, body: ReservationChange) -> Allocation:
+    """Extend it, resize it or end it early. If the block has no room, 409."""
+    form = ChangeForm(body.model_dump(), allocation=_find_reservation(reference))
+    return require_valid(form).change(actor=actor_of(request))
+
+
+@router.delete("reservations/{reference}", response=Commitment, summary="Release a reservation")
+def release_reservation(request: HttpRequest, reference: str) -> Allocation:
+    """Give its GPUs back for the whole term."""
+    return holds.release(allocation=_find_reservation(reference), actor=actor_of(request))
+
+
+def _in_block(allocations: QuerySet[Allocation], block: str) -> QuerySet[Allocation]:
+    allocations = allocations.select_related("block__gpu", "block__region").order_by("pk")
+    return allocations.filter(block__reference=block) if block else allocations
+
+
+def _find(reference: str) -> Allocation:
+    if found := _in_block(Allocation.objects.filter(reference=reference), "").first():
+        return found
+    raise Http404("There is no hold or reservation with this reference.")
+
+
+def _find_reservation(reference: str) -> Allocation:
+    found = _find(reference)
+    if found.expires_at:  # confirming a hold clears this
+        raise Http404("This is a hold that has not been confirmed, not a reservation.")
+    return found

@@ -1,0 +1,125 @@
+"""How much of each block is reserved, held and free over the coming months."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from itertools import pairwise
+
+from django.db.models import QuerySet
+
+from inventory.models import Allocation, Block
+from inventory.terms import Term, add_months, today
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Part of a hold or a reservation, lying on top of `below` GPUs of others."""
+
+    allocation: Allocation
+    term: Term
+    below: int
+
+
+@dataclass(frozen=True)
+class Month:
+    """The peaks of the month, so `free` GPUs are free on each of the block's days in it."""
+
+    start: date
+    reserved: int
+    held: int
+    free: int
+
+
+@dataclass(frozen=True)
+class Usage:
+    """One block within a window of days."""
+
+    block: Block
+    allocations: list[Allocation]
+    window: Term
+
+    @property
+    def open_term(self) -> Term | None:
+        return self.window.overlap(Term(self.block.earliest_start, self.block.available_until or date.max))
+
+    @property
+    def gpu_days(self) -> int:
+        return self.block.count * self.open_term.days if self.open_term else 0
+
+    @property
+    def reserved_gpu_days(self) -> int:
+        return self._gpu_days_of(Allocation.Status.RESERVED)
+
+    @property
+    def held_gpu_days(self) -> int:
+        return self._gpu_days_of(Allocation.Status.HELD)
+
+    @property
+    def reserved_percent(self) -> float:
+        return 100 * self.reserved_gpu_days / (self.gpu_days or 1)
+
+    @property
+    def held_percent(self) -> float:
+        return 100 * self.held_gpu_days / (self.gpu_days or 1)
+
+    def months(self) -> list[Month]:
+        """Those in which the block is there."""
+        reserved = [each for each in self.allocations if each.status == Allocation.Status.RESERVED]
+        unreserved = self.block.timeline_with(each.taken for each in reserved)
+        untaken = self.block.timeline_with(each.taken for each in self.allocations)
+        found = []
+        for month in months_of(self.window):
+            if self.open_term and (days := month.overlap(self.open_term)):
+                free, not_reserved = untaken.free_during(days), unreserved.free_during(days)
+                found.append(Month(month.start, self.block.count - not_reserved, not_reserved - free, free))
+        return found
+
+    def pieces(self) -> list[Piece]:
+        """Stacked with reservations lowest and, among them, those that last longest."""
+        ordered = sorted(
+            self.allocations, key=lambda each: (each.expires_at is not None, -each.end.toordinal(), each.pk)
+        )
+        edges = {
+            min(max(day, self.window.start), self.window.end)
+            for each in ordered
+            for day in (each.start, each.end)
+        }
+        pieces: defaultdict[int, list[Piece]] = defaultdict(list)
+        for start, end in pairwise(sorted(edges)):
+            below = 0
+            for each in (each for each in ordered if each.start <= start < each.end):
+                own = pieces[each.pk]
+                since = own.pop().term.start if own and own[-1].below == below else start
+                own.append(Piece(each, Term(since, end), below))
+                below += each.count
+        return [piece for own in pieces.values() for piece in own]
+
+    def _gpu_days_of(self, status: str) -> int:
+        terms = (
+            (each.count, self.window.overlap(each.term)) for each in self.allocations if each.status == status
+        )
+        return sum(count * term.days for count, term in terms if term)
+
+
+def coming_months(months: int) -> Term:
+    """From today to the end of that many calendar months, this one included."""
+    return Term(today(), add_months(today().replace(day=1), months))
+
+
+def months_of(window: Term) -> list[Term]:
+    """The calendar months of a window, cut to it."""
+    found, start = [], window.start
+    while start < window.end:
+        found.append(Term(start, min(add_months(start.replace(day=1), 1), window.end)))
+        start = found[-1].end
+    return found
+
+
+def usage_of(blocks: Sequence[Block] | QuerySet[Block], window: Term) -> list[Usage]:
+    taken = defaultdict(list)
+    for each in Allocation.objects.live().filter(
+        block__in=blocks, end__gt=window.start, start__lt=window.end
+    ):
+        taken[each.block_id].append(each)
+    return [Usage(block, taken[block.pk], window) for block in blocks]
