@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum
 
-from config.allowances import GIVES_A_CODE, LOGS_IN, SENDS_MAIL, TAKES_A_SLOT, WRITES
+from config.allowances import GIVES_A_CODE, HUB_QUESTIONS, LOGS_IN, SENDS_MAIL, TAKES_A_SLOT, WRITES
 from config.models import Scope
 from config.rate_limits import Limit
 
@@ -48,7 +48,7 @@ API = {
     "GET reservations/{reference}": Rule(Who.TOKEN, Scope.RESERVATIONS_READ),
     "PATCH reservations/{reference}": Rule(Who.TOKEN, Scope.RESERVATIONS_WRITE),
     "DELETE reservations/{reference}": Rule(Who.TOKEN, Scope.RESERVATIONS_WRITE),
-    "POST sizing": OPEN,
+    "POST sizing": Rule(Who.ANYONE, limits=(HUB_QUESTIONS,)),
     "GET fit": OPEN,
     "GET requests": Rule(Who.TOKEN, Scope.REQUESTS_READ),
     "POST requests": Rule(Who.ANYONE, Scope.REQUESTS_WRITE, SENDS_MAIL, takes_idempotency_key=True),
@@ -66,6 +66,7 @@ API = {
     "GET alerts/{token}": LINK,
     "PATCH alerts/{token}": LINK_THAT_MAILS,
     "DELETE alerts/{token}": LINK_THAT_ENDS,
+    "POST alerts/{token}/arm": LINK_THAT_MAILS,
     "POST alerts/{token}/test": LINK_THAT_MAILS,
     "POST alerts/{token}/rotate": LINK_THAT_MAILS,
 }
@@ -73,8 +74,30 @@ API_ROOT = "api/v1/"
 
 # By URL name. `limits` count POSTs.
 PAGES = {
+    "planner:plan": OPEN,
+    "planner:size": Rule(Who.ANYONE, limits=(WRITES,), limits_on_reading=(HUB_QUESTIONS,)),
+    "planner:send": Rule(Who.ANYONE, limits=SENDS_MAIL),
+    "planner:request": LINK,
+    "planner:amend": LINK_THAT_MAILS,
+    "planner:withdraw": LINK_THAT_ENDS,
+    "planner:quote": LINK_THAT_MAILS,
     "bookings:book": Rule(Who.ANYONE, limits=TAKES_A_SLOT),
     "bookings:book_request": Rule(Who.LINK, limits=TAKES_A_SLOT),
+    "bookings:call": LINK,
+    "bookings:move": LINK_THAT_MAILS,
+    "bookings:cancel": LINK_THAT_ENDS,
+    "bookings:download": LINK,
+    "bookings:host_feed": LINK,
+    "notifications:launch": OPEN,
+    "notifications:vm_alert": Rule(Who.ANYONE, limits=SENDS_MAIL),
+    "notifications:cluster_alert": Rule(Who.ANYONE, limits=SENDS_MAIL),
+    "notifications:confirm": LINK_THAT_MAILS,
+    "notifications:alerts": LINK,
+    "notifications:alert": LINK_THAT_MAILS,
+    "notifications:edit_alert": LINK_THAT_MAILS,
+    "notifications:cancel_alert": LINK_THAT_ENDS,
+    # One mail service posts the unsubscriptions of all its users from a few addresses.
+    "notifications:unsubscribe": LINK,
     "logo": OPEN,
     "healthz": OPEN,
     "readyz": OPEN,
@@ -88,7 +111,7 @@ DESK = Rule(Who.STAFF)
 
 def page_rule(name: str, pattern: str) -> Rule | None:
     """Under /admin/ every screen is for staff, and checks Django's permissions itself."""
-    return PAGES.get(name, DESK if pattern.startswith("admin/") else Rule(Who.ANYONE, limits=SENDS_MAIL))
+    return PAGES.get(name, DESK if pattern.startswith("admin/") else None)
 
 
 def api_route(method: str, pattern: str) -> str:

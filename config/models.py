@@ -1,5 +1,7 @@
 from django.db import models
 
+from config.sample.models import SampleRecord as SampleRecord
+
 
 class Scope(models.TextChoices):
     STOCK_WRITE = "stock:write", "Report stock"
@@ -14,7 +16,7 @@ class Scope(models.TextChoices):
     METRICS_READ = "metrics:read", "Read metrics"
 
 
-class Token(models.Model):
+class ApiToken(models.Model):
     """Lets a program use the staff routes of the API. Only a digest of its secret is kept."""
 
     name = models.CharField(max_length=100, help_text="History shows this name beside what the token did.")

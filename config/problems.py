@@ -4,13 +4,13 @@ import logging
 from collections.abc import Mapping
 from http import HTTPStatus
 
-from django.core.exceptions import PermissionDenied, RequestDataTooBig, SuspiciousOperation
+from django.core.exceptions import PermissionDenied, SuspiciousOperation
 from django.db import InterfaceError, OperationalError
 from django.http import Http404, JsonResponse, UnreadablePostError
+from django.utils.translation import gettext as _
 from ninja.errors import HttpError, ValidationError
 
 from inventory.errors import Conflict, Invalid, Refused
-from inventory.limits import MAX_JSON_BYTES
 
 logger = logging.getLogger(__name__)
 
@@ -47,10 +47,10 @@ class Problem(Exception):
         return JsonResponse(document, status=self.status, content_type=MEDIA_TYPE, headers=self.headers)
 
 
-def too_large() -> Problem:
-    return Problem(
-        413, f"The body may be at most {MAX_JSON_BYTES // 1_000_000} MB ({MAX_JSON_BYTES:,} bytes)."
-    )
+def database_busy(fault: Exception) -> Problem:
+    logger.warning("The database is busy or out of reach.", exc_info=fault)
+    detail = _("The database is busy or out of reach. Try again in a moment.")
+    return Problem(503, detail, headers={"Retry-After": str(BUSY_RETRY_SECONDS)})
 
 
 def problem_for(error: Exception) -> Problem | None:
@@ -62,9 +62,7 @@ def problem_for(error: Exception) -> Problem | None:
     if isinstance(error, Refused):
         return _from_refusal(error)
     if isinstance(error, DATABASE_FAULTS):
-        logger.warning("The database is busy or out of reach.", exc_info=error)
-        detail = "The database is busy or out of reach. Try again in a moment."
-        return Problem(503, detail, headers={"Retry-After": str(BUSY_RETRY_SECONDS)})
+        return database_busy(error)
     return _from_framework(error)
 
 
@@ -75,8 +73,6 @@ def _from_framework(error: Exception) -> Problem | None:
         return Problem(404, str(error) or "There is nothing at this address.")
     if isinstance(error, PermissionDenied):
         return Problem(403, str(error) or "You may not do this.")
-    if isinstance(error, RequestDataTooBig):
-        return too_large()
     if isinstance(error, SuspiciousOperation | UnreadablePostError):
         return Problem(400, "The request could not be read.")
     return None

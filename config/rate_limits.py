@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
-from enum import Enum, auto
+from enum import Flag, auto
 from typing import Any
 
 from django.conf import settings
@@ -24,10 +24,12 @@ from config.problems import Problem
 Fields = Mapping[str, Any]
 
 
-class Counts(Enum):
-    ATTEMPTS = auto()
-    SUCCESSES = auto()
-    FAILURES = auto()
+class Outcome(Flag):
+    DONE = auto()
+    REFUSED = auto()
+    # A page that answers 200 to a form is most often listing mistakes, but it may have done the work.
+    UNCLEAR = auto()
+    ANY = DONE | REFUSED | UNCLEAR
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Limit:
     window: timedelta
     subject: Callable[[HttpRequest, Fields], str]
     states: StrOrPromise
-    counts: Counts = Counts.ATTEMPTS
+    counts: Outcome = Outcome.ANY
 
 
 Charges = dict[str, Limit]
@@ -71,11 +73,10 @@ def charge(request: HttpRequest, limits: Iterable[Limit], fields: Fields) -> Cha
     return charges
 
 
-def settle(charges: Charges, *, succeeded: bool) -> None:
-    """Give back what was charged for an outcome that did not come about."""
-    unwanted = Counts.FAILURES if succeeded else Counts.SUCCESSES
+def settle(charges: Charges, outcome: Outcome) -> None:
+    """Give the charge back to each limit that does not count this outcome."""
     for key, limit in charges.items():
-        if limit.counts is unwanted:
+        if outcome not in limit.counts:
             RateCount.objects.filter(key=key, used__gt=0).update(used=F("used") - 1)
 
 

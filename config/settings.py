@@ -1,14 +1,17 @@
 """Settings, read from the environment or `.env`. With none given, the embedded default runs."""
 
+import os
+import socket
 from datetime import timedelta
-from ipaddress import ip_network
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import django_stubs_ext
-import environ
+from django.http.request import split_domain_port
 
+from config import environment as read
 from config.data_folder import default_data_dir, kept_secret_key
+from config.environment import setting, text
 from config.navigation import UNFOLD_LOOK
 
 django_stubs_ext.monkeypatch()
@@ -18,43 +21,58 @@ PACKAGE_DIR = Path(__file__).resolve().parent
 IN_CHECKOUT = (PACKAGE_DIR.parent / "manage.py").is_file()
 ASSETS_DIR = PACKAGE_DIR.parent if IN_CHECKOUT else PACKAGE_DIR
 
-env = environ.Env()
-if (ENV_FILE := Path(env.str("PLANNER_ENV_FILE", ".env"))).is_file():
-    env.read_env(ENV_FILE)
+if (ENV_FILE := Path(os.environ.get("PLANNER_ENV_FILE", ".env"))).is_file():
+    read.env.read_env(ENV_FILE)
 
 PLANNER_DATA_DIR = Path(
-    env.str("PLANNER_DATA_DIR", "") or (ASSETS_DIR / ".data" if IN_CHECKOUT else default_data_dir())
+    text("PLANNER_DATA_DIR") or (ASSETS_DIR / ".data" if IN_CHECKOUT else default_data_dir())
 ).resolve()
-PLANNER_SITE_URL = env.str("PLANNER_SITE_URL", "http://127.0.0.1:8000").rstrip("/")
-PLANNER_OPERATOR_NAME = env.str("PLANNER_OPERATOR_NAME", "GPU Planner")
-PLANNER_LOGO = env.str("PLANNER_LOGO", "")
-PLANNER_FROM_EMAIL = env.str("PLANNER_FROM_EMAIL", "planner@localhost")
-PLANNER_SALES_EMAIL = env.str("PLANNER_SALES_EMAIL", "sales@localhost")
-PLANNER_LAUNCH_URL = env.str("PLANNER_LAUNCH_URL", "")
-PLANNER_WEBHOOK_ALLOWED_NETWORKS = [
-    ip_network(network.strip(), strict=False)
-    for network in env.list("PLANNER_WEBHOOK_ALLOWED_NETWORKS", default=[])
-]
-PLANNER_TRUSTED_PROXIES = [
-    ip_network(network.strip(), strict=False) for network in env.list("PLANNER_TRUSTED_PROXIES", default=[])
-]
-PLANNER_RATE_LIMITS = env.str("PLANNER_RATE_LIMITS", "on").lower() != "off"
-PLANNER_STOCK_MAX_AGE = timedelta(minutes=env.int("PLANNER_STOCK_MAX_AGE_MINUTES", 60))
-PLANNER_ALERT_LIFETIME = timedelta(days=env.int("PLANNER_ALERT_DAYS", 90))
-PLANNER_MESSAGE_RETENTION = timedelta(days=env.int("PLANNER_MESSAGE_RETENTION_DAYS", 30))
-PLANNER_WEBHOOK_TIMEOUT_SECONDS = env.float("PLANNER_WEBHOOK_TIMEOUT_SECONDS", 5)
-PLANNER_LEASE_SECONDS = env.float("PLANNER_LEASE_SECONDS", 30)
-HF_ENDPOINT = env.str("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
-HF_TOKEN = env.str("HF_TOKEN", "")
-REDIS_URL = env.str("REDIS_URL", "")
-EMAIL_URL = env.str("EMAIL_URL", "")
+PLANNER_SITE_URL = setting("PLANNER_SITE_URL", read.site_url, "http://127.0.0.1:8000")
+PLANNER_OPERATOR_NAME = text("PLANNER_OPERATOR_NAME", "GPU Planner")
+PLANNER_LOGO = text("PLANNER_LOGO")
+PLANNER_FROM_EMAIL = setting("PLANNER_FROM_EMAIL", read.mailbox, "planner@localhost")
+PLANNER_SALES_EMAIL = setting("PLANNER_SALES_EMAIL", read.mailbox, "sales@localhost")
+PLANNER_LAUNCH_URL = setting("PLANNER_LAUNCH_URL", read.launch_url)
+PLANNER_WEBHOOK_ALLOWED_NETWORKS = setting("PLANNER_WEBHOOK_ALLOWED_NETWORKS", read.networks)
+PLANNER_TRUSTED_PROXIES = setting("PLANNER_TRUSTED_PROXIES", read.networks)
+PLANNER_RATE_LIMITS = setting("PLANNER_RATE_LIMITS", read.switch, "on")
+PLANNER_STOCK_MAX_AGE = timedelta(minutes=setting("PLANNER_STOCK_MAX_AGE_MINUTES", read.positive, "60"))
+PLANNER_ALERT_LIFETIME = timedelta(days=setting("PLANNER_ALERT_DAYS", read.positive, "90"))
+PLANNER_MESSAGE_RETENTION = timedelta(days=setting("PLANNER_MESSAGE_RETENTION_DAYS", read.positive, "30"))
+PLANNER_WEBHOOK_TIMEOUT_SECONDS = setting("PLANNER_WEBHOOK_TIMEOUT_SECONDS", read.positive, "5")
+PLANNER_LEASE_SECONDS = setting("PLANNER_LEASE_SECONDS", read.positive, "30")
+HF_ENDPOINT = setting("HF_ENDPOINT", read.web_url, "https://huggingface.co")
+HF_TOKEN = text("HF_TOKEN")
+REDIS_URL = setting("REDIS_URL", read.redis_url)
+EMAIL_URL = text("EMAIL_URL")
 
-DEBUG = env.bool("DEBUG", False)
-SECRET_KEY = env.str("SECRET_KEY", "") or kept_secret_key(PLANNER_DATA_DIR)
-ALLOWED_HOSTS = [urlsplit(PLANNER_SITE_URL).hostname, "127.0.0.1", "localhost", "[::1]"]
+PRODUCTION = read.is_public(PLANNER_SITE_URL)
+DEBUG = setting("DEBUG", read.switch, "off")
+SECRET_KEY = text("SECRET_KEY") or kept_secret_key(PLANNER_DATA_DIR)
+SECRET_KEY_FALLBACKS = text("SECRET_KEY_FALLBACKS").split()
 
-if env.str("DATABASE_URL", ""):
-    DATABASES = {"default": env.db("DATABASE_URL")}
+SITE = urlsplit(PLANNER_SITE_URL)
+ALLOWED_HOSTS = [split_domain_port(SITE.netloc)[0], "127.0.0.1", "localhost", "[::1]"]
+CSRF_TRUSTED_ORIGINS = [PLANNER_SITE_URL]
+CSRF_FAILURE_VIEW = "config.error_pages.stale_form"
+# It ends with the browser's session, and so needs no consent.
+CSRF_COOKIE_AGE = None
+if SITE.scheme == "https":
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+if PRODUCTION:
+    SECURE_SSL_REDIRECT = True
+    SECURE_SSL_HOST = SITE.netloc
+    SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz|metrics)$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3_600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = True
+    # Entering browsers' preload list binds a whole domain, which is its owner's decision.
+    SILENCED_SYSTEM_CHECKS = ["security.W021"]
+# config.gate limits each body by where it is going.
+DATA_UPLOAD_MAX_MEMORY_SIZE = None
+
+if text("DATABASE_URL"):
+    DATABASES = {"default": setting("DATABASE_URL", read.database)}
 else:
     PLANNER_DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
     DATABASES = {
@@ -71,8 +89,7 @@ DATABASES["default"] |= {
 }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
-if EMAIL_URL:
-    globals().update(env.email("EMAIL_URL"))
+globals().update(setting("EMAIL_URL", read.mail_server))
 EMAIL_TIMEOUT = 10
 DEFAULT_FROM_EMAIL = PLANNER_FROM_EMAIL
 
@@ -92,20 +109,27 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "django.forms",
     "django_htmx",
+    "django_otp",
+    "django_otp.plugins.otp_static",
+    "django_otp.plugins.otp_totp",
     "ninja",
     "template_partials",
 ]
 MIDDLEWARE = [
+    "config.tracing.Tracing",
     "django.middleware.security.SecurityMiddleware",
     "django.middleware.gzip.GZipMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "config.policy.BrowserPolicy",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django_otp.middleware.OTPMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
-    "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "config.gate.Gate",
 ]
 ROOT_URLCONF = "config.urls"
 TEMPLATES = [
@@ -135,5 +159,35 @@ LANGUAGE_CODE = "en-gb"
 TIME_ZONE = "UTC"
 LOGIN_URL = "admin:login"
 LOGIN_REDIRECT_URL = "admin:index"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{rule}Validator"}
+    for rule in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+OTP_TOTP_ISSUER = PLANNER_OPERATOR_NAME
+
+LOG_LEVEL = setting("PLANNER_LOG_LEVEL", read.log_level, "info" if PRODUCTION else "warning")
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"json": {"()": "config.logs.JsonLines"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "WARNING"},
+        # Each answer already has its line, so Django need only tell of crashes.
+        "django.request": {"level": "ERROR"},
+        **{
+            app: {"level": LOG_LEVEL}
+            for app in ("config", "bookings", "planner", "notifications", "inventory")
+        },
+    },
+}
+# prometheus_client shares figures between processes through files named by process id, if it is told
+# where before it is imported. Containers that share the data folder repeat each other's ids.
+PLANNER_METRICS_DIR = PLANNER_DATA_DIR / "metrics" / socket.gethostname()
+os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(PLANNER_METRICS_DIR)
 
 UNFOLD = {"SITE_TITLE": PLANNER_OPERATOR_NAME, "SITE_HEADER": PLANNER_OPERATOR_NAME, **UNFOLD_LOOK}
+
+if PRODUCTION:
+    read.require_safe_for_production(globals())

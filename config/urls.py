@@ -1,12 +1,26 @@
 from django.contrib import admin
 from django.urls import include, path
 
+from config import error_pages, probes
 from config.api.routes import api
+from config.branding import logo
+from config.metrics import metrics
 
 urlpatterns = [
     path("", include("planner.urls")),
     path("", include("notifications.urls")),
     path("", include("bookings.urls")),
     path("api/v1/", api.urls),
+    path("admin/second-factor/", include("config.admin.second_factor")),
+    path("admin/reports/", include("config.desk.urls")),
     path("admin/", admin.site.urls),
+    path("logo", logo, name="logo"),
+    path("healthz", probes.healthz, name="healthz"),
+    path("readyz", probes.readyz, name="readyz"),
+    path("metrics", metrics, name="metrics"),
 ]
+
+handler400 = error_pages.bad_request
+handler403 = error_pages.forbidden
+handler404 = error_pages.not_found
+handler500 = error_pages.server_error

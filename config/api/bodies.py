@@ -9,9 +9,9 @@ from typing import Any
 from django.http import HttpRequest
 from ninja.parser import Parser
 
-from config.problems import Problem, too_large
+from config.problems import Problem
 from inventory.errors import Invalid
-from inventory.limits import MAX_JSON_BYTES, MAX_JSON_DEPTH
+from inventory.limits import MAX_JSON_DEPTH
 
 # No database stores a NUL or half of a surrogate pair.
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -29,8 +29,6 @@ class CheckedBodies(Parser):
 def read_body(request: HttpRequest) -> dict[str, Any]:
     """The body as an object that is safe to hand on, or a refusal that says why not."""
     _require_storable_address(request)
-    if int(request.META.get("CONTENT_LENGTH") or 0) > MAX_JSON_BYTES or len(request.body) > MAX_JSON_BYTES:
-        raise too_large()
     body = vars(request)["checked_body"] = _parse(request.body) if request.body else {}
     _require_shallow(body)
     if not isinstance(body, dict):

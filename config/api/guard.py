@@ -10,7 +10,7 @@ from config import access
 from config.api.bodies import read_body
 from config.api.idempotency import answer_once, attempt_of, earlier_answer
 from config.problems import Problem, problem_for
-from config.rate_limits import charge, settle
+from config.rate_limits import Outcome, charge, settle
 from config.tokens import authenticate
 
 View = Callable[..., HttpResponse]
@@ -43,7 +43,7 @@ def _admit(request: HttpRequest, work: Callable[[], HttpResponse]) -> HttpRespon
         return replay
     charges = {} if token else charge(request, rule.limits, body)
     response = _or_problem(partial(answer_once, attempt, work) if attempt else work)
-    settle(charges, succeeded=response.status_code < 400)
+    settle(charges, Outcome.DONE if response.status_code < 400 else Outcome.REFUSED)
     return response
 
 

@@ -1,8 +1,13 @@
 """The JSON API: each app's routes, behind one guard."""
 
-from django.http import HttpRequest, HttpResponse
-from ninja import NinjaAPI
+from typing import Any
 
+from django.http import HttpRequest, HttpResponse
+from ninja import NinjaAPI, Swagger
+from ninja.openapi.schema import OpenAPISchema
+from ninja.operation import Operation
+
+from config.api import document
 from config.api.bodies import CheckedBodies
 from config.api.guard import guarded
 
@@ -21,8 +26,24 @@ class PlannerAPI(NinjaAPI):
         # The guard answers every failure, once the transaction around the work has been undone.
         raise exc
 
+    def get_openapi_operation_id(self, operation: Operation) -> str:
+        return operation.view_func.__name__
 
-api = PlannerAPI(title="GPU Planner", version="1", urls_namespace="api", parser=CheckedBodies())
+    def get_openapi_schema(self, **options: Any) -> OpenAPISchema:
+        schema = super().get_openapi_schema(**options)
+        document.complete(schema)
+        return schema
+
+
+api = PlannerAPI(
+    title="GPU Planner",
+    version="1",
+    description=document.DESCRIPTION,
+    urls_namespace="api",
+    parser=CheckedBodies(),
+    # By default Swagger UI sends the document's address to a validator elsewhere.
+    docs=Swagger({"validatorUrl": None, "defaultModelsExpandDepth": 0}),
+)
 api.add_decorator(guarded, mode="view")
 for router in ROUTERS:
     api.add_router("", router)

@@ -1,0 +1,3 @@
+from config.admin import staff, tokens
+
+__all__ = ["staff", "tokens"]

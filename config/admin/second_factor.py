@@ -1,0 +1,111 @@
+"""The pages on which staff turn their second factor on and off, and give its code."""
+
+from base64 import b32encode
+from textwrap import wrap
+from typing import Any, cast
+
+import django_otp
+import segno
+from django import forms
+from django.contrib import admin, messages
+from django.contrib.auth.models import User
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.utils.http import url_has_allowed_host_and_scheme
+from django_otp.plugins.otp_totp.models import default_key
+
+from config import second_factor
+from inventory.desk import dress
+from inventory.fields import LineField
+
+DRAFT_KEY = "second_factor_key"
+WRONG_CODE = "That code is wrong or already used. Wait a few seconds, then try the newest one."
+
+
+class CodeForm(forms.Form):
+    code = LineField(max_length=20, widget=forms.TextInput({"autocomplete": "one-time-code"}))
+
+
+class EnrolForm(CodeForm):
+    """Asks for the password too, so that an unattended browser cannot lock its owner out."""
+
+    password = forms.CharField(
+        label="Your password", strip=False, widget=forms.PasswordInput({"autocomplete": "current-password"})
+    )
+
+    def __init__(self, data: Any, *, user: User) -> None:
+        super().__init__(data)
+        self.user = user
+
+    def clean_password(self) -> None:
+        if not self.user.check_password(self.cleaned_data["password"]):
+            raise forms.ValidationError("That is not your password.")
+
+
+def give_code(request: HttpRequest) -> HttpResponse:
+    form = CodeForm(request.POST or None)
+    if second_factor.is_owed(request.user):
+        device = _device_for(form, cast(User, request.user))
+        if device is None:
+            return _page(request, "code", title="Enter your code", form=dress(form))
+        request.session.cycle_key()
+        django_otp.login(request, device)
+    onward = request.GET.get("next", "")
+    is_ours = onward.startswith("/") and url_has_allowed_host_and_scheme(onward, allowed_hosts=None)
+    return redirect(onward if is_ours else "admin:index")
+
+
+def manage(request: HttpRequest) -> HttpResponse:
+    user = cast(User, request.user)
+    return _offer_to_turn_off(request, user) if second_factor.is_on(user) else _enrol(request, user)
+
+
+def _enrol(request: HttpRequest, user: User) -> HttpResponse:
+    app = second_factor.new_app(user=user, key=request.session.setdefault(DRAFT_KEY, default_key()))
+    form = EnrolForm(request.POST or None, user=user)
+    if form.is_valid():
+        if codes := second_factor.turn_on(app=app, code=form.cleaned_data["code"]):
+            del request.session[DRAFT_KEY]
+            django_otp.login(request, app)
+            return _page(request, "recovery_codes", title="Your second factor is on", codes=codes)
+        form.add_error("code", WRONG_CODE)
+    return _page(
+        request,
+        "enrol",
+        title="Second factor",
+        form=dress(form),
+        qr_code=segno.make(app.config_url).svg_data_uri(scale=4, light="#fff"),
+        key=" ".join(wrap(b32encode(app.bin_key).decode(), 4)),
+    )
+
+
+def _offer_to_turn_off(request: HttpRequest, user: User) -> HttpResponse:
+    form = CodeForm(request.POST or None)
+    if _device_for(form, user):
+        second_factor.turn_off(user=user, actor=user.get_username())
+        messages.success(request, "Your second factor is off.")
+        return redirect("second_factor")
+    codes_left = second_factor.recovery_codes_left(user)
+    return _page(request, "on", title="Second factor", form=dress(form), codes_left=codes_left)
+
+
+def _device_for(form: CodeForm, user: User) -> Any:
+    if not form.is_valid():
+        return None
+    device = second_factor.check_code(user=user, code=form.cleaned_data["code"])
+    if device is None:
+        form.add_error("code", WRONG_CODE)
+    return device
+
+
+def _page(request: HttpRequest, name: str, **context: Any) -> HttpResponse:
+    return render(
+        request, f"config/admin/second_factor_{name}.html", admin.site.each_context(request) | context
+    )
+
+
+urlpatterns = [
+    path("", manage, name="second_factor"),
+    path("code/", give_code, name="second_factor_code"),
+]

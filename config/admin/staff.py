@@ -1,0 +1,60 @@
+"""Logins and roles, in the look of the rest of the desk."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.contrib.auth import admin as auth_admin
+from django.contrib.auth.models import Group, User
+from django.db.models import Exists, OuterRef, QuerySet
+from django.http import HttpRequest
+from django_otp.plugins.otp_static import admin as otp_static_admin
+from django_otp.plugins.otp_totp import admin as otp_totp_admin
+from django_otp.plugins.otp_totp.models import TOTPDevice
+from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm
+
+from config import second_factor
+from inventory.desk import DeskAdmin
+from inventory.history import actor_of
+
+# django-otp's own screens would show one person's keys to another. Importing them registers them.
+admin.site.unregister([User, Group, otp_totp_admin.TOTPDevice, otp_static_admin.StaticDevice])
+
+
+@admin.register(User)
+class UserAdmin(auth_admin.UserAdmin, DeskAdmin):
+    form = UserChangeForm
+    add_form = UserCreationForm
+    change_password_form = AdminPasswordChangeForm
+    add_fieldsets = [(None, {"fields": ["username", "email", "password1", "password2", "groups"]})]
+    list_display = ["username", "email", "roles", "has_second_factor", "is_active", "last_login"]
+    list_filter = ["groups", "is_active"]
+    readonly_fields = ["last_login", "date_joined"]
+    actions = ["turn_off_second_factor", "export_csv"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
+        apps = TOTPDevice.objects.filter(user=OuterRef("pk"), confirmed=True)
+        return super().get_queryset(request).annotate(has_app=Exists(apps)).prefetch_related("groups")
+
+    def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
+        # Customers have no logins, so a new one is always for the desk.
+        obj.is_staff = obj.is_staff or not change
+        super().save_model(request, obj, form, change)
+
+    @admin.display(description="Roles")
+    def roles(self, user: User) -> str:
+        return "Administrator" if user.is_superuser else ", ".join(group.name for group in user.groups.all())
+
+    @admin.display(description="Second factor", boolean=True)
+    def has_second_factor(self, user: Any) -> bool:
+        return user.has_app
+
+    @admin.action(description="Turn off the second factor (for a lost phone)", permissions=["change"])
+    def turn_off_second_factor(self, request: HttpRequest, queryset: QuerySet[User]) -> None:
+        for user in queryset:
+            second_factor.turn_off(user=user, actor=actor_of(request))
+        self.message_user(request, "They can now log in with their password alone, and set up a new app.")
+
+
+@admin.register(Group)
+class GroupAdmin(auth_admin.GroupAdmin, DeskAdmin):
+    list_display = ["name"]

@@ -1,0 +1,79 @@
+"""API tokens in the desk: make one, see it once, revoke it."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+from unfold.decorators import action, display
+
+from config.models import ApiToken
+from config.token_forms import TokenForm
+from config.tokens import create_token, revoke_token
+from inventory.desk import DeskAdmin, admin_url, dress
+from inventory.history import actor_of
+
+
+@admin.register(ApiToken)
+class TokenAdmin(DeskAdmin):
+    list_display = ["name", "prefix", "state", "may", "created_at", "last_used_at"]
+    fields = readonly_fields = ["name", "prefix", "may", "created_at", "last_used_at", "revoked_at"]
+    search_fields = ["name", "prefix"]
+    actions = ["revoke_selected", "export_csv"]
+    actions_detail = ["revoke"]
+
+    def has_change_permission(self, request: HttpRequest, obj: ApiToken | None = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: ApiToken | None = None) -> bool:
+        return False
+
+    def has_revoke_permission(self, request: HttpRequest, object_id: str | None = None) -> bool:
+        return request.user.has_perm("config.change_apitoken")
+
+    @display(description="State", label={"Live": "success", "Revoked": "danger"})
+    def state(self, token: ApiToken) -> str:
+        return "Revoked" if token.revoked_at else "Live"
+
+    @admin.display(description="Scopes")
+    def may(self, token: ApiToken) -> str:
+        return ", ".join(token.scopes)
+
+    def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
+        if not self.has_add_permission(request):
+            raise PermissionDenied
+        form = TokenForm(request.POST or None)
+        page = {"back": reverse("admin:config_apitoken_changelist")}
+        if form.is_valid():
+            token, secret = create_token(**form.cleaned_data, actor=actor_of(request))
+            return self.page(
+                request, "config/admin/token.html", title=f"Token for {token}", secret=secret, **page
+            )
+        page["button"] = "Make the token"
+        return self.page(request, "inventory/admin/ask.html", title="New API token", form=dress(form), **page)
+
+    @action(description="Revoke", permissions=["revoke"])
+    def revoke(self, request: HttpRequest, object_id: str) -> HttpResponse:
+        token = self.find(request, object_id)
+
+        def act() -> str:
+            revoke_token(token=token, actor=actor_of(request))
+            return f"{token} is revoked."
+
+        explanation = "Whatever uses it is refused from now on. This cannot be undone."
+        return self.ask(
+            request,
+            title=f"Revoke {token}?",
+            explanation=explanation,
+            act=act,
+            back=admin_url(token),
+            button="Revoke",
+        )
+
+    @admin.action(description="Revoke", permissions=["revoke"])
+    def revoke_selected(self, request: HttpRequest, queryset: QuerySet[ApiToken]) -> None:
+        for token in queryset:
+            revoke_token(token=token, actor=actor_of(request))
+        self.message_user(request, "The chosen tokens are revoked.")

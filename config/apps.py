@@ -1,0 +1,20 @@
+from django.apps import AppConfig
+from django.conf import settings
+from django.core import checks
+from django.db.models.signals import post_migrate
+
+
+class ConfigConfig(AppConfig):
+    name = "config"
+    verbose_name = "Access"
+
+    def ready(self) -> None:
+        from config.roles import create_roles
+
+        post_migrate.connect(create_roles, sender=self)
+        checks.register(rate_limits_are_on, checks.Tags.security, deploy=True)
+
+
+def rate_limits_are_on(**arguments: object) -> list[checks.CheckMessage]:
+    warning = checks.Warning("PLANNER_RATE_LIMITS is off, which is only for a load test.", id="config.W001")
+    return [] if settings.PLANNER_RATE_LIMITS else [warning]

@@ -1,0 +1,145 @@
+"""Reads settings so that a wrong one stops start-up with its name, and never with its value."""
+
+from collections.abc import Callable, Iterator
+from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+
+Value = TypeVar("Value")
+
+LOCAL_ENDINGS = (".localhost", ".local", ".internal", ".test")
+# The same bar as Django's own deployment check.
+SECRET_KEY_LENGTH, SECRET_KEY_VARIETY = 50, 5
+
+env = environ.Env()
+
+
+def setting(name: str, parse: Callable[[str], Value], default: str = "") -> Value:
+    """An empty setting counts as one that is not given. The parser's docstring says what it expects."""
+    try:
+        return parse(text(name, default))
+    except (ValueError, KeyError, OverflowError, ImproperlyConfigured):
+        raise ImproperlyConfigured(f"{name} must be {parse.__doc__}") from None
+
+
+def text(name: str, default: str = "") -> str:
+    # Read directly, because `env.str` takes a value that starts with "$" for the name of another setting.
+    return env.ENVIRON.get(name, "").strip() or default
+
+
+def positive(value: str) -> float:
+    """a number above 0, and at most a million."""
+    return _require(float(value), 0 < float(value) <= 1_000_000)
+
+
+def switch(value: str) -> bool:
+    """on or off."""
+    words = dict.fromkeys(("on", "true", "yes", "1"), True) | dict.fromkeys(
+        ("off", "false", "no", "0"), False
+    )
+    return words[value.lower()]
+
+
+def log_level(value: str) -> str:
+    """debug, info, warning or error."""
+    return _require(value.upper(), value.upper() in ("DEBUG", "INFO", "WARNING", "ERROR"))
+
+
+def networks(value: str) -> list[IPv4Network | IPv6Network]:
+    """addresses or ranges with commas between them, such as 10.0.0.0/8,::1."""
+    return [ip_network(part.strip(), strict=False) for part in value.split(",") if part.strip()]
+
+
+def site_url(value: str) -> str:
+    """an address with no path, such as https://planner.example.com."""
+    url = urlsplit(web_url(value))
+    return _require(url.geturl(), not (url.path or url.query or url.fragment or url.username))
+
+
+def web_url(value: str) -> str:
+    """an address that starts with https:// or http://."""
+    url = urlsplit(value)
+    return _require(
+        value.rstrip("/"), url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0
+    )
+
+
+def launch_url(value: str) -> str:
+    """a web address or a path, in which only {gpu}, {count}, {region} and {market} stand in braces."""
+    try:
+        filled = value.format(gpu="g", count=1, region="r", market="m")
+    except (IndexError, AttributeError, TypeError):
+        raise ValueError from None
+    return _require(value, not value or value.startswith("/") or bool(web_url(filled)))
+
+
+def mailbox(value: str) -> str:
+    """an email address, such as sales@example.com."""
+    return _require(value, "@" in value[1:-1] and value.isprintable())
+
+
+def database(value: str) -> dict[str, Any]:
+    """a PostgreSQL address, such as postgres://user:password@host/name."""
+    _require(value, value.startswith(("postgres://", "postgresql://", "psql://", "pgsql://", "sqlite://")))
+    return env.db_url_config(value)
+
+
+def redis_url(value: str) -> str:
+    """a Redis address, such as redis://host:6379/0."""
+    url = urlsplit(value)
+    return _require(value, not value or (url.scheme in ("redis", "rediss") and url.port != 0))
+
+
+def mail_server(value: str) -> dict[str, Any]:
+    """a mail server's address, such as smtp+tls://user:password@host:587."""
+    return env.email_url_config(value) if value else {}
+
+
+def _require(value: Value, holds: bool) -> Value:
+    if not holds:
+        raise ValueError
+    return value
+
+
+def is_public(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        return ip_address(host).is_global
+    except ValueError:
+        return "." in host and not host.endswith(LOCAL_ENDINGS)
+
+
+def require_safe_for_production(settings: dict[str, Any]) -> None:
+    if faults := list(_production_faults(settings)):
+        lines = "".join(f"\n  - {fault}" for fault in faults)
+        raise ImproperlyConfigured(
+            f"PLANNER_SITE_URL is a public address, so these must be put right:{lines}"
+        )
+
+
+def _production_faults(settings: dict[str, Any]) -> Iterator[str]:
+    if not settings["PLANNER_SITE_URL"].startswith("https://"):
+        yield "PLANNER_SITE_URL must start with https://, because logins and private links travel over it."
+    if settings["DEBUG"]:
+        yield "DEBUG must be off."
+    key = settings["SECRET_KEY"]
+    if (
+        len(key) < SECRET_KEY_LENGTH
+        or len(set(key)) < SECRET_KEY_VARIETY
+        or key.startswith("django-insecure")
+    ):
+        yield f"SECRET_KEY must be at least {SECRET_KEY_LENGTH} random characters."
+    if not settings["EMAIL_URL"].startswith("smtp"):
+        yield "EMAIL_URL must name an SMTP server, or no customer would get a message."
+    for name in ("PLANNER_FROM_EMAIL", "PLANNER_SALES_EMAIL"):
+        if not text(name):
+            yield f"{name} must be set."
+    if settings["EMBEDDED_DATABASE"] and settings["REDIS_URL"]:
+        yield "DATABASE_URL must be set beside REDIS_URL, or each machine would keep a database of its own."
+    if not settings["EMBEDDED_DATABASE"]:
+        for name in ("SECRET_KEY", "REDIS_URL"):
+            if not text(name):
+                yield f"{name} must be set beside DATABASE_URL, so that every machine shares it."

@@ -1,0 +1,14 @@
+from celery import shared_task
+from django.contrib.sessions.backends.db import SessionStore
+from django.utils import timezone
+
+from config.api.idempotency import KEPT_FOR
+from config.models import KeptAnswer, RateCount
+
+
+@shared_task
+def apply_retention() -> None:
+    now = timezone.now()
+    KeptAnswer.objects.filter(created_at__lt=now - KEPT_FOR).delete()
+    RateCount.objects.filter(resets_at__lt=now).delete()
+    SessionStore.clear_expired()
