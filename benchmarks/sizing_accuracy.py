@@ -63,13 +63,14 @@ def serve(folder: Path, row: Row) -> Any:
 
 
 def train(folder: Path, row: Row) -> Any:
+    targets = row["lora_targets"] or ()
     job = Job(
         job={"full": "finetune"}.get(row["method"], row["method"]),
         context=row["sequence_length"],
         batch=row["micro_batch"],
         states=row["precision"],
         lora_rank=row["lora_rank"] or 16,
-        lora_targets="all" if "up" in (row["lora_targets"] or ()) else "attention",
+        lora_targets="all" if "up" in targets else "attention" if "k" in targets else "qv",
         **{key: row[key] for key in ("optimizer", "sharding", "checkpointing", "chunked_loss", "compiled")},
     )
     return Sizing(model(folder, row["config"]), job).on(Offer(gpu(row)), row["gpus"]).detailed
@@ -162,7 +163,8 @@ def report(folder: Path, *, rows: bool) -> None:
         by_row, by_config = mean_errors(results)
         worst = max(result.error for result in results)
         print(
-            f"{group:38} {len(results):3} rows, mean {by_row:.2%}, by config {by_config:.2%}, worst {worst:.1%}"
+            f"{group:38} {len(results):3} rows, "
+            f"mean {by_row:.2%}, by config {by_config:.2%}, worst {worst:.1%}"
         )
         for result in results if rows else ():
             setting = result.row.get("framework") or f"vLLM {result.row['vllm_version']}"
@@ -174,7 +176,8 @@ def report(folder: Path, *, rows: bool) -> None:
     missed = [(row, low, high) for row, low, high in ranges if not low <= 1 <= high]
     widest = max(high / low for _, low, high in ranges)
     print(
-        f"{'time ranges':38} hold {len(ranges) - len(missed)} of {len(ranges)} runs, at most {widest:.2f} wide"
+        f"{'time ranges':38} hold {len(ranges) - len(missed)} of {len(ranges)} runs, "
+        f"at most {widest:.2f} wide"
     )
     for row, low, high in missed:
         print(f"    missed {row['model']} on {row['gpu']}: {low:.2f} to {high:.2f} of the time it took")

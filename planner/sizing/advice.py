@@ -47,7 +47,7 @@ def guidance(sizing: Sizing, options: list[Option]) -> Guidance | None:
 
 
 def recommend(sizing: Sizing, options: list[Option], *, eu_only: bool) -> Recommendation | None:
-    """Of those that fit: what can be had, in one machine, with NVLink, as guided, and then the cheapest."""
+    """Of those that fit: what can be had, with room, in one machine, with NVLink, as guided, the cheapest."""
     fitting = [option for option in options if option.fits]
     if not fitting:
         return None
@@ -57,6 +57,7 @@ def recommend(sizing: Sizing, options: list[Option], *, eu_only: bool) -> Recomm
 
     def merit(option: Option) -> tuple[float, ...]:
         return (
+            _is_tight(option),
             _is_cluster(option),
             _lacks_nvlink(option),
             guide is not None and option.name not in guide.gpus,
@@ -95,6 +96,11 @@ def _plain_reason(best: Option, guide: Guidance | None, *, priced: bool) -> str:
     return reason
 
 
+def _is_tight(option: Option) -> bool:
+    """Sized by the first cut alone, with hardly any room for what that leaves out."""
+    return not option.detailed and bool(option.first_cut.warning) and option.count == option.first_cut.count
+
+
 def _is_cluster(option: Option) -> bool:
     return route(option.offer.gpu, option.count) == "cluster"
 
@@ -122,7 +128,7 @@ def cautions(sizing: Sizing, option: Option, *, eu_only: bool, may_buy: bool) ->
 def _memory(sizing: Sizing, option: Option) -> Iterator[str]:
     architecture, job, detailed = sizing.model.architecture, sizing.job, option.detailed
     if architecture is None:
-        if option.first_cut.warning and option.count == option.first_cut.count:
+        if _is_tight(option):
             yield f"{option.first_cut.warning} Name the model to see whether that is enough."
         return
     if 0 < architecture.max_context < job.context_for(sizing.model):
@@ -131,7 +137,8 @@ def _memory(sizing: Sizing, option: Option) -> Iterator[str]:
         yield "The cache is so small that some versions of the engine would not start."
     if option.count % job.tensor_parallel and job.trains:
         yield f"The count must be a multiple of the tensor-parallel size, {job.tensor_parallel}."
-    if job.trains and (option.fewest is None or option.fewest > option.offer.gpu.per_machine):
+    short_of_memory = option.fewest is None or (option.fewest >= option.count and _is_cluster(option))
+    if job.trains and (short_of_memory or not option.fits):
         yield from _leaner(sizing, option.offer, option.fewest)
 
 
@@ -145,9 +152,10 @@ def _leaner(sizing: Sizing, offer: Offer, fewest: int | None) -> Iterator[str]:
         "full sharding": job.sharding != "zero3",
     }
     tensor = offer.gpu.per_machine
-    if architecture and offer.gpu.link_gb_s and tensor > job.tensor_parallel and architecture.splits(tensor):
+    several = fewest is None or fewest > tensor
+    if several and architecture and offer.gpu.link_gb_s and architecture.splits(tensor):
         lean = replace(lean, tensor_parallel=tensor)
-        changes[f"tensor parallelism over {tensor} GPUs"] = True
+        changes[f"tensor parallelism over {tensor} GPUs"] = tensor != job.tensor_parallel
     count = Sizing(sizing.model, lean).on(offer).fewest
     if count and (fewest is None or count < fewest):
         how = " and ".join(change for change, differs in changes.items() if differs)

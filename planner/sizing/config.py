@@ -1,6 +1,7 @@
 """A model's `config.json`: decoding it within limits, and reading its keys with their types checked."""
 
 import json
+from collections import ChainMap
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,16 +14,23 @@ MAX_LAYERS = 1_000
 
 # The names that other families give to the same thing, in order of precedence.
 SYNONYMS = {
-    "hidden_size": ("n_embd", "n_embed", "d_model", "dim"),
-    "num_hidden_layers": ("n_layer", "n_layers", "num_layers", "depth"),
+    "hidden_size": ("n_embd", "n_embed", "d_model", "dim", "vt_hidden_size"),
+    "num_hidden_layers": ("n_layer", "n_layers", "num_layers", "depth", "vt_num_hidden_layers"),
     "num_attention_heads": ("n_head", "n_heads", "num_heads", "attention_heads"),
-    "num_key_value_heads": ("num_kv_heads", "n_kv_heads", "n_head_kv", "multi_query_group_num"),
+    "num_key_value_heads": ("num_kv_heads", "n_kv_heads", "n_head_kv", "kv_n_heads", "multi_query_group_num"),
     "head_dim": ("attention_head_dim", "kv_channels"),
-    "intermediate_size": ("n_inner", "ffn_dim", "ffn_hidden_size", "d_ff"),
+    "intermediate_size": ("n_inner", "ffn_dim", "ffn_hidden_size", "d_ff", "vt_intermediate_size"),
     "vocab_size": ("padded_vocab_size",),
     "max_position_embeddings": ("n_positions", "max_seq_len", "seq_length"),
     "num_experts": ("n_routed_experts", "num_local_experts", "moe_num_experts"),
-    "num_experts_per_tok": ("top_k_experts", "experts_per_token", "moe_top_k", "moe_topk", "moe_k"),
+    "num_experts_per_tok": (
+        "top_k_experts",
+        "experts_per_token",
+        "num_experts_per_token",
+        "moe_top_k",
+        "moe_topk",
+        "moe_k",
+    ),
     "layer_types": ("layers_block_type",),
     "num_channels": ("in_channels", "in_chans"),
 }
@@ -133,6 +141,11 @@ class Config:
         if not isinstance(value, dict | None):
             raise self._wrong(key, "an object")
         return None if value is None else Config(value, self.used.setdefault(key, {}))
+
+    def hoisting(self, *sections: str) -> "Config":
+        """The same config, with the keys of these sections read as its own."""
+        nested = [self.values[key] for key in sections if isinstance(self.values.get(key), dict)]
+        return Config(ChainMap(dict(self.values), *nested), self.used)
 
     def _wrong(self, key: str, wanted: str) -> Refused:
         name = self.spelling(key) or key

@@ -8,7 +8,8 @@ from dataclasses import replace
 from typing import Any
 
 from planner.sizing import layers
-from planner.sizing.layers import Family, all_but_every, always, qwen_windows
+from planner.sizing.config import Config
+from planner.sizing.layers import Family, all_but_every, always, in_period, qwen_windows
 from planner.sizing.parts import Style
 
 SHAPE_KEYS = (
@@ -122,7 +123,9 @@ FAMILIES = {
     "qwen3_next": Family(
         shape(2048, 48, 16, 2, 5632, 151936) | moe(512, 10, 512) | QWEN_DELTA, QWEN_HYBRID, linear=QWEN_LINEAR
     ),
-    "qwen3_5_text": Family(shape(4096, 32, 16, 4, 12288, 248320) | QWEN_DELTA, QWEN_HYBRID, linear=QWEN_LINEAR),
+    "qwen3_5_text": Family(
+        shape(4096, 32, 16, 4, 12288, 248320) | QWEN_DELTA, QWEN_HYBRID, linear=QWEN_LINEAR
+    ),
     "qwen3_5_moe_text": Family(
         shape(2048, 40, 16, 2, 0, 248320) | moe(256, 8, 512) | QWEN_DELTA, QWEN_HYBRID, linear=QWEN_LINEAR
     ),
@@ -180,6 +183,12 @@ FAMILIES = {
         | {"ssm_state_size": 128, "conv_kernel": 4},
         Style(gated=False, shared_size="moe_shared_expert_intermediate_size"), layer=layers.nemotron_h,
     ),
+    "jamba": Family(
+        shape(4096, 32, 32, 8, 14336, 65536, mamba_d_state=16, mamba_d_conv=4, mamba_expand=2)
+        | moe(16, 2) | {"mamba_dt_rank": "auto", "attn_layer_period": 8, "attn_layer_offset": 4}
+        | {"expert_layer_period": 2, "expert_layer_offset": 1},
+        NO_BIAS, sparse=in_period("expert"), layer=layers.jamba,
+    ),
     "mamba2": Family(
         shape(4096, 64, 128, 0, 0, 32768, head_dim=64, n_groups=8, state_size=128, conv_kernel=4),
         layer=layers.mamba2,
@@ -197,7 +206,8 @@ FAMILIES = {
     ),
     "exaone4": Family(shape(4096, 32, 32, 32, 16384, 102400), QWEN3),
     "stablelm": Family(
-        shape(2560, 32, 32, 32, 6912, 50304), replace(NO_BIAS, qkv_bias="use_qkv_bias", norms=4, final_norms=2)
+        shape(2560, 32, 32, 32, 6912, 50304),
+        replace(NO_BIAS, qkv_bias="use_qkv_bias", norms=4, final_norms=2)
     ),
     "starcoder2": Family(
         shape(3072, 30, 24, 2, 12288, 49152, tied=True, use_bias=True), biased("use_bias"), windowed=always
@@ -228,5 +238,11 @@ FAMILIES |= {
     "qwen3_vl_text": FAMILIES["qwen3"],
 }
 
-# An unknown family is read as a Llama, with the experts, MLA and windows that its keys name.
-GENERIC = Family({})
+UNGATED_ACTIVATIONS = ("gelu", "gelu_new", "gelu_fast", "relu", "relu2", "xielu")
+
+
+def generic(config: Config) -> Family:
+    """An unknown family is read as a Llama, with the experts, MLA and windows that its keys name."""
+    activation = config.get("hidden_act") or config.get("activation_function")
+    layer = layers.searched if config.spelling("block_configs") else layers.standard
+    return Family({"num_experts_per_tok": 2}, Style(gated=activation not in UNGATED_ACTIVATIONS), layer=layer)

@@ -113,6 +113,8 @@ def availability(option: Option) -> str:
         return "In stock"
     if offer.has(option.count):
         return "Reservable"
+    if offer.gpu.sold_as_vm and option.count <= offer.gpu.per_machine:
+        return "Out of stock"
     return "On request" if offer.sells(option.count) else "Not offered"
 
 

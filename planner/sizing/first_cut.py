@@ -36,10 +36,10 @@ def arithmetic(model: Model, job: Job) -> str:
 
 def left_out(job: Job) -> str:
     if job.trains_all_weights:
-        return "The first cut counts weights, gradients and optimizer states, and leaves out activations and logits."
+        return "The first cut counts weights, gradients and optimizer, but no activations or logits."
     if job.trains:
-        return "The first cut counts the frozen weights and a fifth more, whatever the sequence length and batch."
-    return "The first cut counts the weights and a fifth more, whatever the context length and the requests at once."
+        return "The first cut counts the frozen weights and a fifth more, whatever the length and batch."
+    return "The first cut counts the weights and a fifth more, whatever the context and the requests."
 
 
 def first_cut(needed: int, job: Job, gpu: GpuSpec) -> FirstCut:
@@ -47,4 +47,5 @@ def first_cut(needed: int, job: Job, gpu: GpuSpec) -> FirstCut:
     memory_gb = count * gpu.memory_gb
     spare = memory_gb * GB - needed
     tight = job.trains_all_weights and spare < TIGHT_SHARE * memory_gb * GB
-    return FirstCut(count, memory_gb, f"Only {gb(spare)} is left for activations." if tight else "")
+    each = f", {gb(spare / count)} a GPU" if count > 1 else ""
+    return FirstCut(count, memory_gb, f"Only {gb(spare)} is left for activations{each}." if tight else "")

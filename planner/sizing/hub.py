@@ -115,20 +115,27 @@ class Hub:
     def _fetch(self, session: requests.Session, repository: Repository, until: float) -> Model:
         path = f"/{repository.name}/resolve/{quote(repository.revision)}/config.json"
         status, content = self._get(session, path, until, token="")
-        if status in (401, 403, 404, 429) and self.token:
-            # The token is for gated models, which anyone can see. A private one must look missing.
-            if self.private or self._about(session, repository, until).get("private") is False:
-                status, content = self._get(session, path, until, token=self.token)
+        if status in (401, 403, 404, 429) and self._may_use_token(session, repository, until):
+            status, content = self._get(session, path, until, token=self.token)
         if status != 200:
             raise HubRefused(_explain(status, repository.name))
         try:
             document = decode(content)
             model = read_config(document, name=repository.name)
         except Refused as error:
+            if total := _total(self._about(session, repository, until)):
+                note = "We cannot read this model's architecture, so this is the hub's own count."
+                return Model(repository.name, total, notes=(note,), reference=str(total))
             raise HubRefused(f"The hub's config.json for {repository.name} cannot be used. {error}") from None
         if model.exact or not (total := _total(self._about(session, repository, until))):
             return model
         return read_config(document, name=repository.name, hub_parameters=total)
+
+    def _may_use_token(self, session: requests.Session, repository: Repository, until: float) -> bool:
+        """The token is for gated models, which anyone can see. A private one must look missing."""
+        if not self.token:
+            return False
+        return self.private or self._about(session, repository, until).get("private") is False
 
     def _about(self, session: requests.Session, repository: Repository, until: float) -> dict[str, Any]:
         path = f"/api/models/{repository.name}"
@@ -146,7 +153,7 @@ class Hub:
         return about if isinstance(about, dict) else {}
 
     def _get(self, session: requests.Session, path: str, until: float, *, token: str) -> tuple[int, bytes]:
-        """Sent through the adapter, because a session reads a redirect's whole body and adds .netrc logins."""
+        """Through the adapter, because a session reads a redirect's whole body and adds .netrc logins."""
         url = self.endpoint + path
         for _ in range(MAX_REDIRECTS + 1):
             at_hub = urlsplit(url)[:2] == urlsplit(self.endpoint)[:2]

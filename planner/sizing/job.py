@@ -24,7 +24,7 @@ CHOICES = {
     "optimizer": {"adamw": "AdamW", "adamw_8bit": "8-bit AdamW", "sgd": "SGD with momentum"},
     "sharding": {"zero3": "ZeRO-3 or FSDP", "zero2": "ZeRO-2", "zero1": "ZeRO-1", "none": "None"},
     "checkpointing": {"full": "Full", "selective": "Selective", "none": "None"},
-    "lora_targets": {"attention": "Attention", "all": "All linear layers"},
+    "lora_targets": {"attention": "Attention", "qv": "Queries and values", "all": "All linear layers"},
 }
 SPELLINGS = {"fp16": "bf16", "awq": "int4", "gptq": "int4", "fsdp": "zero3", "ddp": "none"}
 MAXIMA = {

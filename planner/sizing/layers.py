@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from math import ceil
 from typing import Any
 
 from planner.sizing import parts
@@ -25,6 +26,13 @@ def all_but_every(period: int, key: str = "sliding_window_pattern") -> Rule:
     return lambda config, index: (index + 1) % config.size(key, period) != 0
 
 
+def in_period(kind: str) -> Rule:
+    def rule(config: Config, index: int) -> bool:
+        return index % config.size(f"{kind}_layer_period") == config.size(f"{kind}_layer_offset", 0)
+
+    return rule
+
+
 def qwen_windows(config: Config, index: int) -> bool:
     return config.flag("use_sliding_window") and index >= config.size("max_window_layers", 0)
 
@@ -32,7 +40,7 @@ def qwen_windows(config: Config, index: int) -> bool:
 def after_dense_layers(config: Config, index: int) -> bool:
     """Experts wherever the config has some, but for the layers that it keeps dense."""
     if kind := config.entry("mlp_layer_types", index):
-        return kind == "sparse"
+        return kind != "dense"
     if chosen := config.items("moe_layers"):
         return index in chosen
     step = config.size("decoder_sparse_step", 0) or config.size("interleave_moe_layer_step", 1)
@@ -65,6 +73,9 @@ def _mixer(family: Family, config: Config, index: int) -> Layer:
     kind = config.entry("layer_types", index)
     if family.linear is not never and (kind == "linear_attention" if kind else family.linear(config, index)):
         return (parts.delta_net(config),)
+    if "linear" in kind or "mamba" in kind:
+        # Of an unknown recurrent layer we know only that it keeps no cache.
+        return (parts.attention(config, family.style)._replace(kv_width=0, score_width=0),)
     if not config.size("kv_lora_rank", 0):
         return (parts.attention(config, family.style, window=_window(family, config, index)),)
     if config.size("index_n_heads", 0) and config.entry("indexer_types", index) != "shared":
@@ -87,17 +98,20 @@ def falcon(family: Family, config: Config, index: int) -> Layer:
 
 
 def gemma4(family: Family, config: Config, index: int) -> Layer:
-    """Global layers have wider heads, the last layers may borrow a cache, and experts stand beside the MLP."""
+    """Global layers have wider heads, the last may borrow a cache, and experts stand beside the MLP."""
     style, hidden, layers = family.style, config.size("hidden_size"), config.size("num_hidden_layers")
     window = _window(family, config, index) if index < layers - 1 else 0
     borrows = index >= layers - config.size("num_kv_shared_layers", 0)
     keys_are_values = not window and config.flag("attention_k_eq_v")
+    own = _overrides(config, index)
+    global_head_dim = 0 if window else config.size("global_head_dim", 0)
+    global_kv_heads = config.size("num_global_key_value_heads", 0) if keys_are_values else 0
     mixer = parts.attention(
         config,
         style,
         window=window,
-        head_dim=0 if window else config.size("global_head_dim", 0),
-        kv_heads=config.size("num_global_key_value_heads", 0) if keys_are_values else 0,
+        head_dim=own.size("head_dim", global_head_dim),
+        kv_heads=own.size("num_key_value_heads", global_kv_heads),
         kv_projections=0 if borrows else 2 - keys_are_values,
     )
     width = config.size("intermediate_size") * (2 if borrows and config.flag("use_double_wide_mlp") else 1)
@@ -111,6 +125,34 @@ def gemma4(family: Family, config: Config, index: int) -> Layer:
         table = own_input * config.size("vocab_size_per_layer_input")
         layer += (Part("norms", vectors=table + 3 * hidden * own_input + hidden),)
     return layer
+
+
+def _overrides(config: Config, index: int) -> Config:
+    """Newer versions of transformers save what differs in one layer under its zero-padded number."""
+    layers = config.section("per_layer_config")
+    names = (f"{index:0{digits}}" for digits in (1, 2, 3))
+    return next(filter(None, map(layers.section, names)), Config({})) if layers else Config({})
+
+
+def jamba(family: Family, config: Config, index: int) -> Layer:
+    mixer, *rest = standard(family, config, index)
+    return (mixer if in_period("attn")(config, index) else parts.first_mamba(config), *rest)
+
+
+def searched(family: Family, config: Config, index: int) -> Layer:
+    """NVIDIA's architecture search gives each layer its own attention and MLP, or none."""
+    blocks, hidden = config.items("block_configs"), config.size("hidden_size")
+    block = Config(blocks[index] if index < len(blocks) and isinstance(blocks[index], dict) else {})
+    mixer, feed = block.section("attention"), block.section("ffn")
+    if mixer is None or feed is None:
+        raise refuse(f"In the config, block_configs does not describe layer {index}.")
+    layer: Layer = ()
+    if group := mixer.size("n_heads_in_group", 0):
+        kv_heads = config.size("num_attention_heads") // group
+        layer += (parts.attention(config, family.style, kv_heads=kv_heads),)
+    if isinstance(multiple := feed.get("ffn_mult"), int | float) and 0 < multiple < 1000:
+        layer += (parts.mlp(config, family.style, width=256 * ceil(int(2 * multiple * hidden / 3) / 256)),)
+    return (*layer, parts.norms(config, len(layer)))
 
 
 def mllama(family: Family, config: Config, index: int) -> Layer:

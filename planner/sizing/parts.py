@@ -119,6 +119,21 @@ def mamba(config: Config, *, heads: int, head_dim: int, groups: int, state: int,
     )
 
 
+def first_mamba(config: Config) -> Part:
+    """A Mamba-1 state-space mixer, with the inner norms that Jamba adds."""
+    hidden, state, kernel = map(config.size, ("hidden_size", "mamba_d_state", "mamba_d_conv"))
+    inner = hidden * config.size("mamba_expand")
+    rank = -(-hidden // 16) if config.get("mamba_dt_rank") == "auto" else config.size("mamba_dt_rank")
+    return Part(
+        "attention",
+        matrices=inner * (3 * hidden + 2 * rank + 2 * state),
+        vectors=inner * (state + kernel + 3) + rank + 2 * state,
+        state_bytes=inner * (4 * state + 2 * (kernel - 1)),
+        saved_width=6 * inner,
+        adapter_width=2 * hidden + 3 * inner,
+    )
+
+
 def delta_net(config: Config) -> Part:
     """Qwen's gated linear attention."""
     hidden, heads = config.size("hidden_size"), config.size("linear_num_value_heads")

@@ -9,7 +9,7 @@ from typing import Any
 from inventory.errors import Refused
 from inventory.limits import MAX_JSON_BYTES
 from planner.sizing.config import MAX_LAYERS, Config, checked, decode, refuse
-from planner.sizing.families import FAMILIES, GENERIC
+from planner.sizing.families import FAMILIES, generic
 from planner.sizing.layers import Family
 from planner.sizing.model import Architecture, Model
 from planner.sizing.numbers import excerpt, short
@@ -21,6 +21,7 @@ PACKED_PREFIX = "config:"
 TEXT_SECTIONS = ("text_config", "llm_config", "language_config")
 MAIN_SIZES = ("hidden_size", "num_hidden_layers", "vocab_size")
 PREDICTION_LAYERS = ("num_nextn_predict_layers", "mtp_num_hidden_layers", "num_mtp_modules")
+TIED_FROM_INSIDE = ("llava", "llava_next", "qwen2_vl", "qwen2_5_vl")
 HUB_TOLERANCE = 0.02
 
 
@@ -30,10 +31,11 @@ def read_config(document: object, *, name: str = "", hub_parameters: int = 0) ->
     outer_type = config.text("model_type")
     text = next(filter(None, map(config.section, TEXT_SECTIONS)), config)
     family = _family(outer_type, text)
-    text = text.with_defaults((family or GENERIC).defaults)
-    if not any(map(text.spelling, MAIN_SIZES)) and (family is None or text.values is config.values):
+    reading = family or generic(text)
+    text = text.hoisting("attn_config", "ffn_config").with_defaults(reading.defaults)
+    if not any(map(text.spelling, MAIN_SIZES)) and (family is None or text.used is config.used):
         raise refuse(_why_not_a_model(config))
-    architecture = _architecture(family or GENERIC, config, text)
+    architecture = _architecture(reading, config, text)
     quantised = config if config.section("quantization_config") else text
     precision, notes = declared_precision(quantised, layers=len(architecture.layers))
     exact = family is not None and (outer_type in MULTIMODAL or outer_type in FAMILIES)
@@ -44,6 +46,8 @@ def read_config(document: object, *, name: str = "", hub_parameters: int = 0) ->
         )
     elif assumed := [f"{key} {text.size(key):,}" for key in MAIN_SIZES if _is_assumed(text, key)]:
         notes.append(f"The config leaves to its family's defaults: {', '.join(assumed)}.")
+    if not architecture.total(lambda part: part.matrices):
+        raise refuse("The config describes layers with nothing in them.")
     if hub_parameters and not exact:
         architecture, note = _check_with_hub(architecture, hub_parameters, _why_hub_misleads(quantised, text))
         notes.append(note)
@@ -102,8 +106,10 @@ def _architecture(family: Family, config: Config, text: Config) -> Architecture:
 def _tied(config: Config, text: Config) -> bool:
     """Versions of transformers save this switch at either level of a multimodal config."""
     key = "tie_word_embeddings"
-    stated = [level.flag(key) for level in (config, text) if level.spelling(key)]
-    return any(stated) if stated else text.flag(key)
+    if not config.spelling(key):
+        return text.flag(key)
+    inner_counts = config.text("model_type") in TIED_FROM_INSIDE
+    return config.flag(key) or (inner_counts and text.flag(key))
 
 
 def _towers(config: Config, hidden: int) -> int:

@@ -31,7 +31,7 @@ def _positions(tower: Config) -> int:
 
 def _merger(tower: Config, hidden: int, text_hidden: int) -> int:
     merged = hidden * tower.size("spatial_merge_size", 2) ** 2
-    return (merged + 1) * (merged + text_hidden)
+    return (merged + 1) * (merged + tower.size("out_hidden_size", text_hidden))
 
 
 def qwen2_vl(config: Config, text_hidden: int) -> int:
@@ -76,6 +76,16 @@ def gemma4(config: Config, text_hidden: int) -> int:
     return total
 
 
+def kimi(config: Config, text_hidden: int) -> int:
+    tower = _tower(config, 1152, 27, 4304, 14)
+    hidden = tower.size("hidden_size")
+    return (
+        _encoder(tower)
+        + tower.size("init_pos_emb_height", 64) ** 2 * hidden
+        + _merger(tower, hidden, text_hidden)
+    )
+
+
 def llama4(config: Config, text_hidden: int) -> int:
     tower = _tower(config, 768, 34, 5632, 14, image_size=448)
     adapter = tower.size("intermediate_size") * tower.size("projector_input_dim", 4096)
@@ -115,6 +125,7 @@ class Multimodal(NamedTuple):
 MULTIMODAL = {
     "gemma3": Multimodal("gemma3_text", siglip),
     "gemma4": Multimodal("gemma4_text", gemma4),
+    "kimi_k25": Multimodal("deepseek_v3", kimi),
     "llama4": Multimodal("llama4_text", llama4),
     "llava": Multimodal("llama", llava),
     "llava_next": Multimodal("llama", llava),

@@ -6,7 +6,7 @@ from inventory.catalogue import GpuSpec
 from inventory.errors import Refused
 from planner.sizing.counts import capacity_bytes, fewest
 from planner.sizing.job import Job
-from planner.sizing.model import Architecture, Layer, Model
+from planner.sizing.model import Architecture, Layer, Model, Part
 from planner.sizing.numbers import GIB
 from planner.sizing.weights import weights_bytes
 
@@ -19,6 +19,7 @@ GATHERED_LAYERS = 2  # the one at work and the one being fetched
 
 FRAGMENTATION = 0.1
 QLORA_MARGIN = 0.3  # PEFT's stock preparation for QLoRA turns the unquantised layers into 32 bits
+SHARDED_MARGIN = 0.5  # of the activations: what one stream frees, the others can reuse only later
 RUNTIME_BYTES = GIB
 CHECKPOINTS_KEPT = 4  # three whole ones and the one being written
 BYTES_PER_TOKEN = 4
@@ -102,8 +103,11 @@ class TrainingEstimator:
                 (self.weights / weight_split, gradients, optimizer + self.step_copy / optimizer_split, 0),
             )
             peak = max(moments, key=sum)
-            # Sharded runs free memory on one stream that the others cannot reuse until it is idle.
-            margin = margin_share(job) * sum(peak) + RUNTIME_BYTES + self.activations * (stage == 3)
+            margin = (
+                margin_share(job) * sum(peak)
+                + RUNTIME_BYTES
+                + SHARDED_MARGIN * self.activations * (stage == 3)
+            )
             self._peaks[count] = (
                 round(peak[0]),
                 round(peak[1]),
@@ -121,7 +125,16 @@ class TrainingEstimator:
         return 2 * GATHERED_LAYERS * layer + self.ends / self.job.tensor_parallel
 
     def _saved_bytes(self, layer: Layer) -> float:
-        return 2 * sum(part.saved_width for part in layer) * (COMPILED_SHARE if self.job.compiled else 1)
+        width = sum(part.saved_width for part in layer)
+        # Each adapter keeps its own copy of its input, and inputs are about half of the adapters' width.
+        width += sum(_adapted_width(part, self.job) // (2 * (part.experts or 1)) for part in layer)
+        return 2 * width * (COMPILED_SHARE if self.job.compiled else 1)
+
+
+def _adapted_width(part: Part, job: Job) -> int:
+    if job.trains_all_weights or (part.role != "attention" and job.lora_targets != "all"):
+        return 0
+    return part.adapter_width // 2 if job.lora_targets == "qv" else part.adapter_width
 
 
 def trainable_parameters(model: Model, job: Job) -> int | None:
@@ -130,10 +143,7 @@ def trainable_parameters(model: Model, job: Job) -> int | None:
         return model.parameters
     if model.architecture is None:
         return None
-    every = job.lora_targets == "all"
-    return job.lora_rank * model.architecture.total(
-        lambda part: part.adapter_width * (every or part.role == "attention")
-    )
+    return job.lora_rank * model.architecture.total(lambda part: _adapted_width(part, job))
 
 
 def margin_share(job: Job) -> float:

@@ -5,7 +5,7 @@ from planner.sizing.answer import Answer
 from planner.sizing.figures import Line, layout, span
 from planner.sizing.job import CHOICES, Job
 from planner.sizing.model import Model
-from planner.sizing.numbers import counted, disk, gb, gib, short
+from planner.sizing.numbers import MIB, counted, disk, gb, gib, rounded, short
 from planner.sizing.options import Option, Sizing
 from planner.sizing.serving import Serving
 from planner.sizing.training import Training
@@ -45,12 +45,18 @@ def _capacity(option: Option, detailed: Serving | Training) -> Line:
 def _serving(sizing: Sizing, option: Option, detailed: Serving) -> list[Line]:
     job, architecture = sizing.job, sizing.model.architecture
     pool, request = gib(detailed.kv_cache_bytes_per_gpu), gib(detailed.request_bytes_per_gpu)
-    taken = f"{gib(detailed.weights_bytes_per_gpu)} of weights − {gib(detailed.overhead_bytes_per_gpu)} for the engine"
+    taken = (
+        f"{gib(detailed.weights_bytes_per_gpu)} of weights − "
+        f"{gib(detailed.overhead_bytes_per_gpu)} for the engine"
+    )
+    cache_mib = f"{detailed.kv_cache_bytes_per_gpu / MIB:,.0f} MiB"
+    request_mib = f"{rounded(detailed.request_bytes_per_gpu / MIB)} MiB"
     copies = f" × {detailed.replicas:,} copies" if detailed.replicas > 1 else ""
     per_token = architecture.kv_bytes_per_token if architecture else 0
+    divides = "; tensor parallelism has to divide the attention heads" * (option.count > 1)
     low, high = serving.BANDWIDTH_SHARES
     return [
-        ("Split", f"{layout(sizing, option)}. Tensor parallelism has to divide the attention heads."),
+        ("Split", f"{layout(sizing, option)}{divides}"),
         _capacity(option, detailed),
         ("KV cache a GPU", f"{gib(detailed.capacity_bytes)} × {job.utilization:g} − {taken} leaves {pool}"),
         (
@@ -59,7 +65,10 @@ def _serving(sizing: Sizing, option: Option, detailed: Serving) -> list[Line]:
             f"{CHOICES['kv_precision'][job.kv_precision]} cache. The whole model caches {per_token:,} bytes "
             "a token in 16 bits.",
         ),
-        ("Requests at once", f"{pool} ÷ {request}, rounded down{copies} = {detailed.concurrent_requests:,}"),
+        (
+            "Requests at once",
+            f"{cache_mib} ÷ {request_mib}, rounded down{copies} = {detailed.concurrent_requests:,}",
+        ),
         (
             "Margin",
             f"To fit, the cache must hold one request with {gib(serving.START_MARGIN_BYTES)} to spare.",
@@ -76,12 +85,16 @@ def training_settings(model: Model, job: Job) -> str:
     settings = [
         f"{counted(job.batch, 'sequence')} of {job.context_for(model):,} tokens at a time",
         *(CHOICES[name][getattr(job, name)] for name in ("states", "optimizer")),
-        f"sharding: {CHOICES['sharding'][job.sharding]}",
-        f"checkpointing: {job.checkpointing}",
+        f"Sharding: {CHOICES['sharding'][job.sharding]}",
+        f"Checkpointing: {job.checkpointing}",
     ]
     if not job.trains_all_weights:
-        settings.append(f"rank {job.lora_rank} on {CHOICES['lora_targets'][job.lora_targets].lower()}")
-    switches = {"chunked loss": job.chunked_loss, "compiled": job.compiled, "accumulation": job.accumulation}
+        settings.append(f"Rank {job.lora_rank} on {CHOICES['lora_targets'][job.lora_targets].lower()}")
+    switches = {
+        "Chunked loss": job.chunked_loss,
+        "Compiled": job.compiled,
+        "Gradient accumulation": job.accumulation,
+    }
     return "; ".join(settings + [name for name, on in switches.items() if on])
 
 
@@ -89,13 +102,14 @@ def _training(sizing: Sizing, option: Option, detailed: Training) -> list[Line]:
     model, job = sizing.model, sizing.job
     trained = f"{training.trainable_parameters(model, job):,} parameters"
     parts = (
-        f"{gib(detailed.weights_bytes_per_gpu)} of weights + {gib(detailed.gradients_bytes_per_gpu)} of gradients"
+        f"{gib(detailed.weights_bytes_per_gpu)} of weights"
+        f" + {gib(detailed.gradients_bytes_per_gpu)} of gradients"
         f" + {gib(detailed.optimizer_bytes_per_gpu)} for the optimizer"
         f" + {gib(detailed.activations_bytes_per_gpu)} of activations and logits"
     )
     sharded = job.sharding == "zero3" and option.count > job.tensor_parallel
     margin = f"{training.margin_share(job):.0%} of the peak + {gib(training.RUNTIME_BYTES)}"
-    margin += " + the activations again, since a sharded run reuses memory late" * sharded
+    margin += f" + {training.SHARDED_MARGIN:.0%} of the activations, as the run is sharded" * sharded
     return [
         ("Settings", training_settings(model, job)),
         ("Trained", f"{trained} × (2 + 2 + {training.optimizer_bytes(job)}) bytes; {layout(sizing, option)}"),
@@ -130,7 +144,8 @@ def _time(sizing: Sizing, option: Option) -> list[Line]:
     lines = [
         (
             "Work",
-            f"{short(job.tokens)} tokens × ({flops}) = {job.tokens * duration.flops_per_token(model, job):.2e} FLOPs",
+            f"{short(job.tokens)} tokens × ({flops}) "
+            f"= {job.tokens * duration.flops_per_token(model, job):.2e} FLOPs",
         ),
         ("Speed", f"{low:.0%} to {high:.0%} of {gpu.bf16_tflops:,} TFLOPS a GPU.{unchecked}"),
         (
@@ -143,7 +158,7 @@ def _time(sizing: Sizing, option: Option) -> list[Line]:
         lines.append(
             (
                 "Deadline",
-                f"{counted(option.deadline_count, 'GPU')} end even the slow run in {job.deadline_days:,} days.",
+                f"On {option.deadline_count:,}, even a slow run ends in {job.deadline_days:,} days.",
             )
         )
     return lines

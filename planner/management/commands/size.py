@@ -75,30 +75,29 @@ def _paragraphs(answer: Answer) -> list[str]:
     ]
     if tier := answer.tier:
         lines.append(("Tier", f"{tier.name}. {tier.approach} {tier.storage} {tier.failure}"))
-    versus = answer.versus
+    shown = shown_options(answer)
+    compared = answer.versus and _labelled(figures.all_lines(answer.sizing, answer.versus))
+    steps = [*working.working(answer), ("Left out", first_cut.left_out(job))]
     return [
         fill(f"{figures.verdict(answer)} {answer.reason}", WIDTH),
         _labelled(lines),
-        _table(
-            [("GPU", "First cut", "Detailed"), *(_row(answer, option) for option in shown_options(answer))]
-        ),
-        f"Compared with {figures.set_up(versus)}\n{_labelled(figures.all_lines(answer.sizing, versus))}"
-        if versus
-        else "",
-        f"How we got this\n{_labelled([*working.working(answer), ('Left out', first_cut.left_out(job))])}",
+        _table([("GPU", "First cut", "Detailed"), *(_row(answer, option) for option in shown)]),
+        f"Compared with {figures.set_up(answer.versus)}\n{compared}" if answer.versus else "",
+        f"How we got this\n{_labelled(steps)}",
+        _labelled([(option.name, option.first_cut.warning) for option in shown if option.first_cut.warning]),
         _labelled([("Note", note) for note in (*model.notes, *answer.cautions)]),
     ]
 
 
 def _row(answer: Answer, option: Option) -> tuple[str, str, str]:
     cut = option.first_cut
-    rough = f"{cut.count:,} ({cut.memory_gb:,} GB): {figures.first_cut_route(answer.sizing, option)}. {cut.warning}"
+    rough = f"{cut.count:,} ({cut.memory_gb:,} GB): {figures.first_cut_route(answer.sizing, option)}"
     if option.detailed is None:
-        return option.name, rough.strip(), "-"
+        return option.name, rough, "-"
     detailed = f"{option.count:,}: {describe_route(option.offer.gpu, option.count)}"
     if not option.fits:
         detailed = "does not fit" if option.fewest is None else f"{option.count:,}: does not fit"
-    return option.name, rough.strip(), detailed
+    return option.name, rough, detailed
 
 
 def _table(rows: list[tuple[str, str, str]]) -> str:
