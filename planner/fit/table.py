@@ -15,7 +15,7 @@ from inventory.needs import Need, Place
 from inventory.openings import SHORTEST_TERM, Opening, current_openings
 from inventory.snapshot import Snapshot
 from inventory.terms import DAY, Length, today
-from planner.fit.question import USUAL_COUNTS, option_tags, region_choices
+from planner.fit.fields import USUAL_COUNTS, option_tags, region_choices
 
 FIRST_ROWS = 30
 

@@ -14,7 +14,8 @@ from inventory.snapshot import snapshot
 from planner.estimates import MAX_QUERY_CHARACTERS
 from planner.fit import find_fit
 from planner.fit.chart import chart_for
-from planner.fit.question import shown_fields, with_defaults
+from planner.fit.fields import shown_fields
+from planner.fit.question import with_defaults
 from planner.fit.table import Filters, capacity_table
 from planner.fit.wording import backup_working, changes_in_words, working
 
@@ -35,7 +36,7 @@ def plan(request: HttpRequest) -> HttpResponse:
             response = render(request, "planner/plan/answer.html", _answer(form, question))
         case _:
             page = {
-                "fields": shown_fields(form),
+                "fields": shown_fields(form, usual_counts=True),
                 "table": capacity_table(filters, known=known),
                 "sizing": sizing,
             }

@@ -13,7 +13,7 @@ from inventory.forms import NeedForm, show_refusal
 from inventory.history import CUSTOMER
 from planner.estimates import saved_sizing
 from planner.fit import find_fit
-from planner.fit.question import shown_fields
+from planner.fit.fields import shown_fields
 from planner.models.requests import Request
 from planner.request_answers import answers_of, need_lines
 from planner.request_forms import AmendForm, SendForm

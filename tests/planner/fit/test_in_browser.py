@@ -1,0 +1,67 @@
+"""The planner as a customer uses it."""
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from tests.inventory.factories import BlockFactory, ReservationFactory, gpu
+
+pytestmark = pytest.mark.browser
+
+
+@pytest.fixture(autouse=True)
+def capacity(transactional_db):
+    ReservationFactory(block=BlockFactory(reference="A", price_per_gpu_hour=2))
+    BlockFactory(reference="B", gpu=gpu("H200"), count=16)
+
+
+def verdict_is(page, verdict):
+    expect(page.locator(".verdict")).to_have_attribute("data-verdict", verdict)
+
+
+def test_the_answer_follows_the_form_and_survives_back_and_reload(page):
+    page.goto("/")
+    verdict_is(page, "fits")
+    page.get_by_role("button", name="128").click()
+    verdict_is(page, "near")
+    expect(page.locator("#announcer")).to_contain_text("Not as asked")
+
+    page.get_by_role("button", name="1,000+").click()
+    page.keyboard.type("1,024")
+    verdict_is(page, "none")
+    page.select_option("#show_gpu", "H200")
+    expect(page.locator("tbody tr")).to_have_count(1)
+    page.reload()
+    expect(page.locator("#id_count")).to_have_value("1024")
+    expect(page.locator("tbody tr")).to_have_count(1)
+
+    page.go_back()
+    expect(page.locator("#show_gpu")).to_have_value("")
+    page.go_back()
+    verdict_is(page, "near")
+    expect(page.locator("#id_count")).to_have_value("128")
+
+
+def test_an_error_shows_at_its_field_while_typing_and_goes_when_mended(page):
+    page.goto("/")
+    page.fill("#id_count", "abc")
+    expect(page.locator("#id_count_error")).to_contain_text("whole number")
+    expect(page.locator("#id_count")).to_have_attribute("aria-invalid", "true")
+    expect(page.locator("#id_count")).to_be_focused()
+    page.fill("#id_count", "128")
+    verdict_is(page, "near")
+    expect(page.locator("#id_count_error")).to_be_hidden()
+    assert Axe().run(page).violations_count == 0
+
+
+def test_a_request_can_be_sent_without_javascript(open_page):
+    page = open_page(java_script_enabled=False)
+    page.goto("/")
+    page.fill("#id_count", "20")
+    page.press("#id_count", "Enter")
+    expect(page.locator(".verdict")).to_contain_text("20 becomes 24")
+    page.get_by_role("link", name="Choose").click()
+    page.fill("[name=name]", "Sample Customer")
+    page.fill("[name=email]", "customer@example.com")
+    page.get_by_role("button", name="Send the request").click()
+    expect(page.locator(".flash")).to_contain_text("We have your request R-")

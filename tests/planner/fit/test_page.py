@@ -1,0 +1,165 @@
+"""The planner page, without a browser."""
+
+import re
+from datetime import date, timedelta
+from html import unescape
+
+import pytest
+
+from inventory.holds import place_hold
+from inventory.terms import Term
+from planner.fit.table import FIRST_ROWS
+from tests.inventory.factories import BlockFactory, RegionFactory, gpu
+from tests.planner.fit.conftest import MARCH
+
+pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("new_year")]
+
+QUESTION = {"gpu": "H100", "count": "128", "start": "2027-03-01", "term": "3m"}
+
+
+def answers_in(page):
+    """What the question's form would send, without its empty answers."""
+    form = page[page.index('<form id="question"') : page.index("</form>")]
+    found = re.findall(r'<input (?!type="radio")[^>]*name="(\w+)"[^>]* value="([^"]+)"', form)
+    found += re.findall(r'name="(gpu)" value="([^"]+)" checked', form)
+    found += re.findall(r'<select [^>]*name="(\w+)".*value="([^"]+)" selected', form)
+    return {name: unescape(value) for name, value in found}
+
+
+def errors_in(page):
+    return dict(re.findall(r'id="id_(\w+)_error">([^<]+)', page))
+
+
+def row_links(page):
+    return [unescape(link) for link in re.findall(r'<td class="num"><a href="([^"]+)"', page)]
+
+
+def test_a_partial_question_is_completed_and_its_sizing_carried_on(client, block_a):
+    page = client.get("/?gpu=gpu-h200-sxm&count=16&sizing=model%3D70B").text
+    expected = {"gpu": "H200", "count": "16", "start": "2027-02-01", "term": "12m", "sizing": "model=70B"}
+    assert answers_in(page) == expected
+    assert "/request/?gpu=H200&amp;count=16&amp;start=2027-02-01&amp;term=12m&amp;sizing=model%3D70B" in page
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [
+        ("start", "2027-01-03"),
+        ("term", "37m"),
+        ("count", "0"),
+        ("count", "abc"),
+        ("count", ""),
+        ("gpu", "A\0"),
+    ],
+)
+def test_a_bad_answer_gets_a_message_at_its_field_and_the_others_are_kept(client, block_a, field, value):
+    question = QUESTION | {"region": "frankfurt", "backup_gpu": "B200"}
+    page = client.get("/", question | {field: value}).text
+    assert list(errors_in(page)) == [field]
+    assert "data-verdict" not in page
+    del question[field]
+    assert question.items() <= answers_in(page).items()
+
+
+def test_an_unknown_region_is_not_replaced_by_any_region(client):
+    page = client.get("/", QUESTION | {"region": "Mars"}).text
+    assert list(errors_in(client.get("/", answers_in(page)).text)) == ["region"]
+
+
+def test_markup_in_a_question_stays_text(client):
+    markup = '"><script>alert(1)</script>'
+    assert "<script>alert" not in client.get("/", dict.fromkeys([*QUESTION, "region", "sizing"], markup)).text
+
+
+def test_without_javascript_a_usual_count_is_taken_and_a_thousand_plus_asks_for_the_number(client):
+    assert answers_in(client.get("/", QUESTION | {"usual_count": "32"}).text)["count"] == "32"
+    assert list(errors_in(client.get("/", QUESTION | {"usual_count": ""}).text)) == ["count"]
+
+
+def test_htmx_gets_the_answer_alone_and_a_tidy_url(client, block_a):
+    response = client.get("/", QUESTION | {"region": "", "show_gpu": "H100"}, headers={"HX-Target": "answer"})
+    assert "<form" not in response.text
+    assert "Start on 1 September 2027" in response.text
+    assert response["HX-Push-Url"] == "/?gpu=H100&count=128&start=2027-03-01&term=3m&show_gpu=H100"
+    assert "HX-Target" in response["Vary"]
+
+
+def test_with_no_fit_the_customer_can_send_the_request_or_be_told(client, block_a):
+    page = client.get("/", QUESTION | {"count": 512}).text
+    assert 'href="/request/?gpu=H100&amp;count=512' in page
+    assert 'href="/alerts/new/?gpu=H100&amp;count=512' in page
+
+
+def test_what_fits_one_machine_also_points_to_a_vm(client, block_a):
+    assert "/launch/?gpu=H100&amp;count=8" in client.get("/", QUESTION | {"count": 8}).text
+    assert "/launch/?gpu" not in client.get("/", QUESTION | {"count": 9}).text
+
+
+def test_any_type_with_a_listed_block_can_be_chosen(client):
+    BlockFactory(gpu=gpu("MI300X"))
+    BlockFactory(gpu=gpu("B300"), listed=False)
+    assert re.findall(r'name="gpu" value="(\w+)"', client.get("/").text) == ["H100", "H200", "B200", "MI300X"]
+
+
+def test_an_empty_install_still_takes_a_request(client):
+    page = client.get("/").text
+    assert "No capacity is listed right now" in page
+    assert 'href="/request/?gpu=H100' in page
+
+
+def test_the_page_reveals_no_customer_and_no_unlisted_block(client, block_a):
+    BlockFactory(reference="SECRET", count=4096, listed=False)
+    assert not re.search("Sample Rival|SECRET|4,?096|ALLOCATION", client.get("/", QUESTION).text)
+
+
+def test_the_picture_draws_free_gpus_and_the_asked_term_to_one_scale(client, block_a):
+    BlockFactory(count=96, earliest_start=date(2027, 7, 1))
+    chart = client.get("/", QUESTION).context["chart"]
+    # Counted from 4 January: 1 March is day 56, 1 July day 178, 1 September day 240 and 1 December day 331.
+    assert chart.view_box == "0 -143.36 331 143.36"
+    assert chart.outline == "M-1 0V0H56V-64H240V-128H332V0"
+    assert chart.others_outline == "M-1 0V0H56V-64H178V-96H240V-128H332V0"
+    assert (chart.asked["x"], chart.asked["width"]) == (f"{56 / 331:.2%}", f"{92 / 331:.2%}")
+    assert chart.in_words == "0 from 4 January 2027; 64 from 1 March 2027; 128 from 1 September 2027"
+
+
+def test_each_row_of_the_table_fills_in_a_question_that_fits(client, block_a):
+    BlockFactory(gpu=gpu("H200"), count=20, available_until=date(2027, 1, 20))
+    links = row_links(client.get("/").text)
+    assert len(links) == 3
+    assert links[0] == "/?gpu=H100&count=64&start=2027-03-01&term=3m&region=frankfurt"
+    assert all('data-verdict="fits"' in client.get(link).text for link in links)
+
+
+def test_the_table_changes_with_a_hold_and_with_the_day(client, new_year):
+    block = BlockFactory()
+    assert "count=128&start=2027-01-04" in row_links(client.get("/").text)[0]
+    new_year.shift(timedelta(days=1))
+    assert "count=128&start=2027-01-05" in row_links(client.get("/").text)[0]
+    place_hold(block=block, count=32, term=Term(block.earliest_start, MARCH), actor="test")
+    assert "count=96&start=2027-01-05" in row_links(client.get("/").text)[0]
+
+
+@pytest.mark.parametrize(
+    ("filters", "counts"),
+    [
+        ({"show_gpu": "H200"}, ["256"]),
+        ({"show_region": "eu"}, ["16", "256"]),
+        ({"show_region": "oslo"}, ["64"]),
+        ({"show_count": "64"}, ["64", "256"]),
+        ({"show_count": "²", "show_gpu": "nothing"}, ["64", "16", "256"]),
+        ({"show_gpu": "H200", "show_region": "oslo"}, []),
+    ],
+)
+def test_filters_narrow_the_table(client, filters, counts):
+    BlockFactory(count=16)
+    BlockFactory(count=64, region=RegionFactory(name="Oslo", country="NO"))
+    BlockFactory(count=256, gpu=gpu("H200"))
+    table = client.get("/", filters, headers={"HX-Target": "capacity"}).text
+    assert [re.search(r"count=(\d+)", link)[1] for link in row_links(table)] == counts
+
+
+def test_a_long_table_is_cut_until_all_of_it_is_asked_for(client):
+    BlockFactory.create_batch(FIRST_ROWS + 1)
+    assert len(row_links(client.get("/").text)) == FIRST_ROWS
+    assert len(row_links(client.get("/?show_all=1").text)) == FIRST_ROWS + 1
