@@ -1,0 +1,162 @@
+from datetime import date, timedelta
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.urls import reverse
+
+from inventory.models import Allocation, Block, Region, Stock
+from inventory.snapshot import snapshot
+from tests.inventory.factories import (
+    BlockFactory,
+    HoldFactory,
+    RegionFactory,
+    ReservationFactory,
+    StockFactory,
+    gpu,
+)
+
+pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("clock")]
+
+
+def url(name, *records):
+    return reverse(f"admin:inventory_{name}", args=[record.pk for record in records])
+
+
+def as_posted(client, address):
+    """What the browser would send for an untouched form."""
+    form = client.get(address).context["adminform"].form
+    return {
+        field.name: field.value()
+        for field in form
+        if field.value() not in (None, False) or field.value() == 0
+    }
+
+
+def test_an_edit_or_a_deletion_under_commitments_is_refused_with_their_names(admin_client):
+    reservation = ReservationFactory(customer="<b>Sample</b>")
+    address = url("block_change", reservation.block)
+    posted = as_posted(admin_client, address)
+    page = admin_client.post(address, posted | {"count": 32}).text
+    assert f"would no longer hold {reservation} (&lt;b&gt;Sample" in page
+    assert str(reservation) in admin_client.post(url("block_delete", reservation.block), {"post": "yes"}).text
+    assert Block.objects.get().count == 128
+    admin_client.post(address, posted | {"count": 64})
+    assert snapshot().blocks[0].count == 64
+
+
+def test_a_deleted_block_is_gone_for_readers_at_once(admin_client):
+    one, other = BlockFactory.create_batch(2)
+    assert len(snapshot().blocks) == 2
+    admin_client.post(url("block_delete", one), {"post": "yes"})
+    assert len(snapshot().blocks) == 1
+    admin_client.post(
+        url("block_changelist"), {"action": "delete_selected", "_selected_action": other.pk, "post": "yes"}
+    )
+    assert not snapshot().blocks
+
+
+def test_a_hold_goes_through_its_actions_and_a_get_changes_nothing(admin_client):
+    block = BlockFactory()
+    asked = {"block": block.reference, "count": 128, "start": "2027-03-01", "term": "3m"}
+    admin_client.post(url("allocation_add"), asked)
+    assert "has 0 H100 free" in admin_client.post(url("allocation_add"), asked).text
+    hold = Allocation.objects.get()
+
+    def act(name, **data):
+        before = Allocation.objects.values().get()
+        assert admin_client.get(url(f"allocation_{name}", hold)).status_code == 200
+        assert Allocation.objects.values().get() == before
+        admin_client.post(url(f"allocation_{name}", hold), {"csrfmiddlewaretoken": "x", **data})
+        return Allocation.objects.get()
+
+    assert act("extend", expires_at="2027-01-20T12:00").expires_at.day == 20
+    assert act("change", status="released", count=1, customer="Sample").summary.endswith(
+        f"(Sample, 128 GPUs from {hold.term})"
+    )
+    assert act("confirm").status == "reserved"
+    assert act("resize", count=64, end="2027-05-01").taken == (date(2027, 3, 1), date(2027, 5, 1), 64)
+    assert act("release", seen_as="held").status == "reserved"
+    assert act("release", seen_as="reserved").status == "released"
+
+
+@pytest.mark.parametrize("action", ["confirm", "extend", "resize", "release"])
+def test_someone_who_may_only_view_cannot_act(staff_with, action):
+    client = staff_with("view_allocation", "view_block")
+    assert client.post(url(f"allocation_{action}", HoldFactory()), {"count": 8}).status_code == 403
+    assert client.get(url("allocation_add")).status_code == client.get(url("block_upload")).status_code == 403
+
+
+def test_the_state_filter_counts_a_hold_that_ran_out_as_over(admin_client, clock):
+    HoldFactory(reference="gone")
+    ReservationFactory(reference="ending")
+    clock.shift(timedelta(days=3))
+    HoldFactory(reference="held")
+    found = {
+        state: [
+            str(row)
+            for row in admin_client.get(url("allocation_changelist"), {"state": state})
+            .context["cl"]
+            .result_list
+        ]
+        for state in ("held", "expiring", "ending", "over")
+    }
+    assert found == {"held": ["held"], "expiring": [], "ending": ["ending"], "over": ["gone"]}
+
+
+def test_a_new_spelling_reads_at_once_but_cannot_take_another_gpus_name(admin_client):
+    address = url("gputype_change", gpu("A100-80GB"))
+    posted = as_posted(admin_client, address) | {"spellings-TOTAL_FORMS": 1, "spellings-INITIAL_FORMS": 0}
+    assert "already means H100" in admin_client.post(address, posted | {"spellings-0-spelling": "h100"}).text
+    admin_client.post(address, posted | {"spellings-0-spelling": "A100"})
+    assert snapshot().gpu("a100").name == "A100-80GB"
+
+
+@pytest.mark.parametrize(("name", "slug"), [("Europe", "eu"), ("Two\nlines", "two"), ("FRANKFURT", "fra")])
+def test_a_region_needs_a_plain_name_of_its_own(admin_client, name, slug):
+    RegionFactory()
+    assert admin_client.post(url("region_add"), {"name": name, "slug": slug}).context["errors"]
+    assert Region.objects.count() == 1
+
+
+def test_stock_is_entered_by_machine(admin_client):
+    posted = {
+        "gpu": gpu().pk,
+        "region": RegionFactory().pk,
+        "market": "spot",
+        "currency": "EUR",
+        "by_hand": "on",
+    }
+    assert (
+        "A machine has 0 to 8"
+        in admin_client.post(url("stock_add"), posted | {"free_per_machine": "16"}).text
+    )
+    admin_client.post(url("stock_add"), posted | {"free_per_machine": "8, 2"})
+    assert Stock.objects.get().free_per_machine == [8, 2]
+
+
+def test_a_new_price_does_not_make_stale_stock_look_fresh(admin_client, clock):
+    stock = StockFactory()
+    clock.shift(timedelta(days=1))
+    admin_client.post(
+        url("stock_change", stock), {"free_per_machine": "8", "price_per_gpu_hour": 3, "currency": "EUR"}
+    )
+    stock.refresh_from_db()
+    assert (stock.price_per_gpu_hour, stock.is_known) == (3, False)
+
+
+@pytest.mark.parametrize(
+    "page",
+    ["block_changelist", "allocation_changelist", "stock_changelist", "block_timeline", "block_utilisation"],
+)
+def test_more_rows_take_no_more_queries(admin_client, page):
+    def queries_with(*regions):
+        for region in (RegionFactory(name=name) for name in regions):
+            ReservationFactory(block__region=region)
+            StockFactory(region=region)
+        admin_client.get(url(page))
+        with CaptureQueriesContext(connection) as queries:
+            assert admin_client.get(url(page)).status_code == 200
+        return len(queries)
+
+    assert queries_with("Oslo") == queries_with("Paris", "Riga")
