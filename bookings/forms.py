@@ -52,7 +52,7 @@ class GuestsField(FreeTextField):
     """Addresses apart by commas, spaces or lines, or pasted from a mail program as `Name <address>`."""
 
     def clean(self, value: Any) -> list[str]:
-        text = re.sub(r'(?:"[^"]*"|[^<>@,;\n"])*+<([^<>]*)>', r" \1 ", super().clean(value))
+        text = re.sub(r'(?<![^,;\n])(?:"[^"]*"|[^<>@,;\n"])*+<([^<>]*)>', r" \1 ", super().clean(value))
         addresses = list(dict.fromkeys(re.findall(r"[^\s,;]+", text.lower())))
         for address in addresses[: MAX_GUESTS + 1]:
             try:

@@ -1,0 +1,140 @@
+import pytest
+from django.contrib.auth.models import Permission
+from django.urls import reverse
+
+from bookings.models import BusyFeed, Call, Host
+from inventory.desk import admin_url
+from tests.bookings.booking import revisions_sent_to
+from tests.bookings.factories import CallFactory, HostFactory, slot
+from tests.inventory.factories import StaffFactory
+from tests.planner.factories import RequestFactory
+
+pytestmark = pytest.mark.django_db
+
+
+@pytest.fixture
+def sign_in(client):
+    def with_permissions(*codenames):
+        user = StaffFactory()
+        user.user_permissions.set(Permission.objects.filter(codename__in=codenames))
+        client.force_login(user)
+        return user
+
+    return with_permissions
+
+
+def host_form(host=None, *, hours=(), overrides=(), feeds=(), **changes):
+    """What the browser sends for a host, with new rows for its parts."""
+    host = host or Host(name="Sample Host", email="host@example.com", zone="Europe/Berlin")
+    names = "name email zone meeting_url active buffer_before_minutes buffer_after_minutes notice_hours horizon_days"
+    data = {name: getattr(host, name) for name in names.split()}
+    for prefix, rows in {"hours": hours, "overrides": overrides, "feeds": feeds}.items():
+        data |= {f"{prefix}-TOTAL_FORMS": len(rows), f"{prefix}-INITIAL_FORMS": 0}
+        data |= {
+            f"{prefix}-{index}-{name}": value for index, row in enumerate(rows) for name, value in row.items()
+        }
+    return data | changes
+
+
+def act_on(call, action):
+    return reverse(f"admin:bookings_call_{action}", args=[call.pk])
+
+
+def test_a_new_host_starts_with_office_hours(client, sign_in):
+    sign_in("add_host", "change_host")
+    assert client.post(reverse("admin:bookings_host_add"), host_form()).status_code == 302
+    assert [str(hours) for hours in Host.objects.get().hours.all()][::4] == [
+        "Monday 09:00 to 17:00",
+        "Friday 09:00 to 17:00",
+    ]
+
+
+def test_hosts_edit_their_own_hours_and_calendars_and_nobody_elses(client, sign_in, receiver):
+    own, other = HostFactory(user=sign_in("view_host"), hours=[]), HostFactory()
+    rows = {
+        "hours": [
+            {"weekday": 0, "opens": "09:00", "closes": "12:00"},
+            {"weekday": 0, "opens": "22:00", "closes": "00:00"},
+        ],
+        "overrides": [{"first_day": "2027-03-01"}],
+        "feeds": [{"name": "Work", "url": receiver.url("/secret.ics")}],
+    }
+    assert client.post(admin_url(own), host_form(own, **rows)).status_code == 302
+    assert (own.hours.count(), own.overrides.count(), own.feeds.count()) == (2, 1, 1)
+    assert Host.objects.get(pk=own.pk).user == own.user
+    assert own.feed_path in client.get(admin_url(own)).text
+    assert client.post(admin_url(other), host_form(other, **rows)).status_code == 403
+
+
+def test_a_host_with_no_role_sees_only_their_own(client, sign_in):
+    own, other = HostFactory(user=sign_in()), HostFactory()
+    page = client.get(reverse("admin:bookings_host_changelist")).text
+    assert own.email in page
+    assert other.email not in page
+
+
+def test_a_reader_sees_no_secret_address_and_no_private_link(client, sign_in):
+    sign_in("view_host", "view_call", "view_busyfeed")
+    call = CallFactory(request=RequestFactory())
+    BusyFeed.objects.create(host=call.host, url="https://example.com/secret.ics")
+    pages = "".join(client.get(admin_url(each)).text for each in (call.host, call))
+    assert call.host.email in pages
+    assert call.request.reference in pages
+    for secret in ("secret.ics", call.host.feed_path, call.private_token):
+        assert secret not in pages
+    for action in ("hand_over", "cancel", "mark", "replace_link"):
+        assert client.post(act_on(call, action)).status_code == 403
+    assert (
+        client.post(reverse("admin:bookings_host_replace_feed_address", args=[call.host_id])).status_code
+        == 403
+    )
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"zone": "Mars/Olympus"}, "Select a valid choice"),
+        ({"meeting_url": "javascript:alert(1)"}, "Enter a valid URL"),
+        ({"hours": [{"weekday": 0, "opens": "17:00", "closes": "09:00"}]}, "End after the start"),
+        ({"overrides": [{"first_day": "2027-03-01", "opens": "09:00"}]}, "Give both times"),
+        ({"overrides": [{"first_day": "2027-03-02", "last_day": "2027-03-01"}]}, "cannot come before"),
+        ({"feeds": [{"name": "Work", "url": "my calendar"}]}, "https://"),
+    ],
+)
+def test_a_fault_in_a_host_is_named(client, sign_in, changes, cause):
+    sign_in("change_host")
+    host = HostFactory()
+    assert cause in str(client.post(admin_url(host), host_form(host, **changes)).context["errors"])
+
+
+def test_a_new_meeting_link_reaches_those_who_have_booked(client, sign_in):
+    sign_in("change_host")
+    call = CallFactory()
+    client.post(admin_url(call.host), host_form(call.host, notice_hours=2))
+    assert revisions_sent_to(call.email) == []
+    client.post(admin_url(call.host), host_form(call.host, meeting_url="https://meet.example.com/new"))
+    assert revisions_sent_to(call.email) == [("REQUEST", 1)]
+
+
+def test_staff_hand_over_cancel_and_mark_calls(client, sign_in):
+    sign_in("change_call")
+    call, busy, free = CallFactory(), CallFactory().host, HostFactory()
+    assert "another call or a busy time" in client.post(act_on(call, "hand_over"), {"host": busy.pk}).text
+    client.post(act_on(call, "hand_over"), {"host": free.pk})
+    assert free.calls.get() == call
+    client.post(act_on(call, "cancel"), {"reason": "Ill"})
+    assert free.calls.get().status == Call.Status.CANCELLED
+
+    past = CallFactory(start=slot(-1))
+    unmarked = reverse("admin:bookings_call_changelist") + "?when=unmarked"
+    assert list(client.get(unmarked).context["cl"].result_list) == [past]
+    client.post(act_on(past, "mark"), {"outcome": "missed"})
+    assert Call.objects.get(pk=past.pk).status == Call.Status.MISSED
+
+
+def test_private_addresses_can_be_replaced(client, sign_in):
+    call = CallFactory(host__user=sign_in("change_call"))
+    client.post(act_on(call, "replace_link"), {"confirm": "yes"})
+    client.post(reverse("admin:bookings_host_replace_feed_address", args=[call.host_id]), {"confirm": "yes"})
+    assert client.get(call.private_path).status_code == client.get(call.host.feed_path).status_code == 404
+    assert revisions_sent_to(call.email) == [("REQUEST", 1)]

@@ -1,0 +1,147 @@
+import json
+from datetime import timedelta
+from io import StringIO
+
+import pytest
+import time_machine
+from django.core.management import CommandError, call_command
+from django.utils import timezone
+
+from bookings import tasks
+from bookings.availability import availability_for
+from bookings.feeds import claim_due_feeds, https_address, refresh_feed
+from bookings.models import BusyFeed
+from notifications.models.messages import Message
+from tests.bookings.factories import CallFactory, HostFactory, slot
+from tests.bookings.feeds import event, feed
+
+
+def meeting(uid="one", zone=""):
+    return event(f"DTSTART{zone}:{slot():%Y%m%dT%H%M%S}", "DURATION:PT1H", uid=uid)
+
+
+def is_offered():
+    return bool(availability_for().hosts_free_at(slot()))
+
+
+@pytest.fixture
+def calendar(db, receiver):
+    return BusyFeed.objects.create(host=HostFactory(), url=receiver.url("/secret.ics"))
+
+
+@pytest.fixture
+def serve(calendar, receiver):
+    def refresh(body, status=200):
+        receiver.answer(status, body=body)
+        refresh_feed(calendar.pk)
+        calendar.refresh_from_db()
+
+    return refresh
+
+
+def test_busy_times_block_slots_until_they_leave_the_calendar(serve):
+    serve(feed(meeting()))
+    assert not is_offered()
+    serve(feed())
+    assert is_offered()
+
+
+def test_a_page_never_fetches_a_calendar(client, calendar, receiver):
+    assert client.get("/book/").status_code == 200
+    assert receiver.requests == []
+
+
+@pytest.mark.parametrize(("status", "body"), [(500, b""), (200, b"<html>Sign in</html>"), (200, feed()[:-9])])
+def test_a_failing_feed_keeps_its_busy_times_and_its_host_is_told_once(serve, calendar, status, body):
+    serve(feed(meeting()))
+    serve(body, status)
+    serve(body, status)
+    assert not is_offered()
+    message = Message.objects.get()
+    assert message.recipient == calendar.host.email
+    assert calendar.error in message.text
+    assert "secret.ics" not in message.text
+
+
+def test_a_feed_that_recovers_is_reported_again_when_it_next_fails(serve, calendar):
+    serve(b"", 500)
+    serve(feed())
+    assert (calendar.error, calendar.failing_since) == ("", None)
+    serve(b"", 500)
+    assert [message.status for message in Message.objects.order_by("pk")] == ["withdrawn", "pending"]
+
+
+def test_the_host_is_warned_once_of_a_zone_that_nothing_explains(serve):
+    for _ in range(2):
+        serve(feed(meeting(zone=";TZID=Office")))
+    assert not is_offered()
+    assert "Nothing explains the time zone 'Office'" in Message.objects.get().text
+
+
+def test_a_call_that_has_moved_does_not_linger_through_the_hosts_calendar(serve, calendar):
+    call = CallFactory(host=calendar.host, start=slot(9))
+    serve(feed(meeting(uid=call.uid)))
+    assert is_offered()
+
+
+def test_a_feed_on_a_private_address_is_not_fetched(serve, calendar, receiver, settings):
+    settings.PLANNER_WEBHOOK_ALLOWED_NETWORKS = []
+    serve(feed(meeting()))
+    assert receiver.requests == []
+    assert calendar.failing_since
+
+
+def test_a_webcal_address_is_fetched_over_https():
+    assert https_address("WEBCAL://example.com/a.ics?k=1") == "https://example.com/a.ics?k=1"
+
+
+def test_each_due_feed_is_handed_out_once_every_five_minutes(calendar, monkeypatch):
+    queued = []
+    monkeypatch.setattr(tasks.refresh_feed, "delay", queued.append)
+    tasks.refresh_feeds()
+    assert (queued, claim_due_feeds()) == ([calendar.pk], [])
+    with time_machine.travel(timezone.now() + timedelta(minutes=5)):
+        assert claim_due_feeds() == [calendar.pk]
+
+
+def busy_times(path, start, end, zone, *flags):
+    out, errors = StringIO(), StringIO()
+    call_command(
+        "busy_times", path, "--from", start, "--to", end, "--zone", zone, *flags, stdout=out, stderr=errors
+    )
+    return out.getvalue(), errors.getvalue()
+
+
+def test_the_command_gives_the_expected_times_for_each_real_export(shared):
+    questions = json.loads((shared / "calendars/expected.json").read_text())
+    assert questions
+    for each in questions:
+        out, _ = busy_times(
+            shared / "calendars" / each["file"], each["from"], each["to"], each["zone"], "--json"
+        )
+        assert json.loads(out) == each["busy"], each["file"]
+
+
+def test_the_command_warns_on_standard_error_and_prints_local_times(tmp_path):
+    path = tmp_path / "feed.ics"
+    path.write_bytes(
+        feed(event("DTSTART:20270301T090000Z", "DURATION:PT1H"), event("DTSTART:soon", uid="bad"))
+    )
+    out, errors = busy_times(path, "2027-03-01", "2027-03-02", "Europe/Berlin")
+    assert out.startswith("Mon 2027-03-01 10:00  to  Mon 2027-03-01 11:00")
+    assert "Skipped the event with UID 'bad'" in errors
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (("2027-03-01", "2027-03-02", "Mars/Olympus"), "not a time zone"),
+        (("March", "2027-03-02", "UTC"), "--from needs a date"),
+        (("2027-03-01", "9999-12-31", "UTC"), "--to needs a year"),
+        (("2027-03-02", "2027-03-01", "UTC"), "cannot come before"),
+        (("2027-03-01", "2027-03-02", "UTC"), "Cannot read"),
+    ],
+)
+def test_the_command_names_the_cause_of_bad_input(tmp_path, arguments, cause):
+    with pytest.raises(CommandError, match=cause):
+        busy_times(tmp_path / "missing.ics", *arguments)
