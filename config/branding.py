@@ -10,6 +10,8 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_safe
 
+from config.sample.marks import shows_sample_data
+
 MAIN_PAGES = [
     ("/", _("Reserve")),
     ("/size/", _("Size a model")),
@@ -23,6 +25,7 @@ def site(request: HttpRequest) -> dict[str, Any]:
     return {
         "operator_name": settings.PLANNER_OPERATOR_NAME,
         "has_logo": bool(settings.PLANNER_LOGO),
+        "is_sample": shows_sample_data,
         "main_pages": MAIN_PAGES,
         "footer_pages": FOOTER_PAGES,
     }

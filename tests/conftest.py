@@ -16,12 +16,32 @@ hypothesis_settings.register_profile(
 )
 hypothesis_settings.load_profile("suite")
 
+NO_SHARED_DATA = "the public reference data in ../shared is not here"
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--skip-nothing", action="store_true", help="fail a test that skips for want of a program"
+    )
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if (
+        report.skipped
+        and item.config.getoption("--skip-nothing")
+        and NO_SHARED_DATA not in str(report.longrepr)
+    ):
+        report.outcome, report.longrepr = "failed", str(report.longrepr)
+    return report
+
 
 @pytest.fixture(scope="session")
 def shared():
     folder = Path(__file__).resolve().parents[2] / "shared"
     if not folder.is_dir():
-        pytest.skip("the public reference data in ../shared is not here")
+        pytest.skip(NO_SHARED_DATA)
     return folder
 
 

@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+.PHONY: run test install lint test-all bench drill pins
+
+run: install  ## Serve the app with sample data
+	@exec $(BIN)/gpu-planner serve --demo $(ARGS)
+
+test: install  ## Run the tests on the embedded default
+	$(PYTEST) $(ARGS)
+
+test-all: install  ## Run every test on throw-away PostgreSQL and Redis
+	$(BIN)/python -m benchmarks.postgres $(PYTEST) --skip-nothing $(ARGS)
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: install  ## Measure the targets of docs/performance.md
+	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+drill: install  ## Run the fault drill of docs/reliability.md
+	$(BIN)/python -m benchmarks.drill $(ARGS)
+
+pins: install  ## Pin the versions again after a change to pyproject.toml
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate \
+		pyproject.toml --output-file requirements.txt
+
+install: .venv/.installed
+
+.venv/.installed: pyproject.toml requirements.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "GPU Planner needs Python 3.11 or later.")'
+	test -x $(BIN)/uv || { $(PYTHON) -m venv .venv && $(BIN)/pip install --quiet uv; }
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --requirement requirements.txt --editable .
+	@touch $@

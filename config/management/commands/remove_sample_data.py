@@ -1,0 +1,15 @@
+from typing import Any
+
+from config.sample.removal import remove_sample_data
+from inventory.commands import PlainCommand
+
+
+class Command(PlainCommand):
+    help = "Remove the sample data, with the holds, quotes and calls that rest on it."
+
+    def handle(self, **_: Any) -> None:
+        removed = remove_sample_data()
+        for name, count in removed.items():
+            self.stdout.write(f"Removed {name}: {count}")
+        if not removed:
+            self.stdout.write("There is no sample data.")

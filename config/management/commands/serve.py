@@ -1,0 +1,103 @@
+import os
+import socket
+import sys
+from argparse import ArgumentParser
+from http.client import HTTPConnection, HTTPException
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core.management import CommandError
+from django.db import connection
+
+from config.cli import migrate_if_behind
+from config.sample.loading import load_sample_data, new_sample_login
+from config.supervisor import ChildFailed, supervise
+from inventory.commands import PlainCommand
+
+# Each thread keeps one database connection.
+WEB_THREADS = 8
+
+
+class Command(PlainCommand):
+    help = "Migrate the database, then run the web server, a worker and the scheduler until Ctrl-C."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--demo", action="store_true", help="fill an empty install with sample data")
+        parser.add_argument("--host", default="127.0.0.1")
+        parser.add_argument("--port", type=int, default=8000)
+        parser.add_argument("--processes", type=int, default=1, help="how many web processes to run")
+        parser.add_argument(
+            "--only", choices=["web", "worker", "beat"], help="become this one part, and do not migrate"
+        )
+
+    def handle(self, *, demo: bool, host: str, port: int, processes: int, only: str | None, **_: Any) -> None:
+        if not 1 <= port <= 65_535 or processes < 1:
+            raise CommandError("--port takes 1 to 65535, and --processes 1 or more.")
+        if demo and only:
+            raise CommandError("--demo cannot be used with --only.")
+        if not os.environ.get("PLANNER_SITE_URL"):
+            settings.PLANNER_SITE_URL = os.environ["PLANNER_SITE_URL"] = f"http://127.0.0.1:{port}"
+        commands = _commands(host, port, processes)
+        self.check()
+        if only:
+            os.execv(sys.executable, [sys.executable, "-P", "-m", *commands[only]])
+
+        _require_free(host, port)
+        migrate_if_behind()
+        if demo:
+            load_sample_data()
+        welcome = _welcome(demo=demo)
+        connection.close()
+        try:
+            supervise(
+                commands, is_ready=lambda: _answers(host, port), on_ready=lambda: print(welcome, flush=True)
+            )
+        except ChildFailed as failure:
+            raise CommandError(str(failure)) from None
+
+
+def _commands(host: str, port: int, processes: int) -> dict[str, list[str]]:
+    web = f"--interface wsgi --http 1 --no-ws --blocking-threads {WEB_THREADS} --log-level error"
+    return {
+        "web": [
+            *("granian", "config.wsgi:application", *web.split()),
+            *("--host", "127.0.0.1" if host == "localhost" else host),
+            *("--port", str(port), "--workers", str(processes), "--respawn-failed-workers"),
+        ],
+        "worker": ["celery", "--quiet", "-A", "config", "worker"],
+        "beat": ["celery", "--quiet", "-A", "config", "beat"],
+    }
+
+
+def _require_free(host: str, port: int) -> None:
+    """The web server shares its port with whoever already has it, so ask first."""
+    try:
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except OSError as fault:
+        cause = os.strerror(fault.errno) if fault.errno and fault.errno > 0 else "unknown host"
+        raise CommandError(
+            f"Cannot listen on {host} port {port}: {cause}. Try another --host or --port."
+        ) from None
+
+
+def _answers(host: str, port: int) -> bool:
+    probe = HTTPConnection({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port, timeout=1)
+    try:
+        probe.request("GET", "/healthz")
+        return bool(probe.getresponse())
+    except (OSError, HTTPException):
+        return False
+    finally:
+        probe.close()
+
+
+def _welcome(*, demo: bool) -> str:
+    site = settings.PLANNER_SITE_URL
+    lines = ["", f"GPU Planner is running at {site}", f"  Sales desk:  {site}/admin/"]
+    if demo:
+        username, password = new_sample_login()
+        lines += [f"  Username:    {username}", f"  Password:    {password}"]
+    elif not User.objects.filter(is_staff=True).exists():
+        lines += ["  There is no staff login yet. Make the first with: gpu-planner createsuperuser"]
+    return "\n".join([*lines, "Ctrl-C stops it.", ""])

@@ -1,0 +1,163 @@
+"""Sample hosts, requests, calls, quotes and alerts, made through the functions that real ones take."""
+
+from datetime import UTC, datetime, time, timedelta
+from decimal import Decimal
+from zoneinfo import ZoneInfo
+
+from django.contrib.auth.models import Group, User
+from django.utils import timezone
+
+from bookings.availability import availability_for
+from bookings.calls import book_call
+from bookings.models import Host, Hours
+from config.roles import SALES
+from config.sample.capacity import ACTOR, month, sample_block
+from config.sample.marks import mark
+from inventory.forms import NeedForm, require_valid
+from inventory.models import Market
+from inventory.money import Money
+from inventory.needs import Place
+from inventory.snapshot import snapshot
+from inventory.terms import today
+from notifications.alerts.lifecycle import set_alert
+from notifications.alerts.wishes import cluster_wish, vm_wish
+from planner import quotes
+from planner.estimates import saved_sizing
+from planner.models.quotes import QuoteWording
+from planner.models.requests import Request
+from planner.requests import submit_request
+from planner.transitions import Event, apply
+
+HOSTS = {"A": "Europe/Berlin", "B": "Europe/London"}
+OFFICE_HOURS = [(time(9), time(12, 30)), (time(13, 30), time(17))]
+
+# Company, GPU, count, months until the start, term, region, age in days, and the sizing page's question.
+REQUESTS = [
+    ("Vision", "H100", 64, 2, "12m", "frankfurt", 21, ""),
+    ("Robotics", "B200", 2_048, 2, "24m", "eu", 16, ""),
+    (
+        "Biotech",
+        "H200",
+        64,
+        1,
+        "12m",
+        "eu",
+        9,
+        "model=Llama+3.1+70B&job=finetune&tokens=20B&launches=yes&restarts=unsure",
+    ),
+    ("Speech", "H100", 256, 4, "24m", "", 6, ""),
+    ("Research", "H200", 512, 2, "12m", "eu", 4, "model=405B&job=pretrain"),
+    (
+        "Legal AI",
+        "H200",
+        16,
+        1,
+        "6m",
+        "eu",
+        2,
+        "model=Llama+3.1+70B&job=finetune&tokens=20B&launches=yes&restarts=unsure",
+    ),
+    ("Games", "B200", 128, 3, "12m", "helsinki", 0, ""),
+    ("Analytics", "H100", 8, 1, "3m", "frankfurt", 0, "model=Llama+3.1+70B&job=serve"),
+]
+
+WORDING = {
+    "prepayment": "Sample clause: 20% of the total on signature, the rest monthly in advance.",
+    "storage": "Sample clause: 2 TB of shared NVMe storage a machine is included.",
+    "egress": "Sample clause: no charge for traffic in or out.",
+    "support": "Sample clause: around the clock, with a first answer within an hour.",
+    "sla": "Sample clause: 99.5% of machine-hours a month, with credit for any shortfall.",
+    "spares": "Sample clause: a failed machine is replaced from spares within four hours.",
+    "burn_in": "Sample clause: 72 hours of GPU and fabric tests before handover, not billed.",
+    "expansion": "Sample clause: first refusal on free machines of the same block.",
+    "exit_terms": "Sample clause: 90 days' notice after half the term.",
+}
+
+
+def add_sales() -> None:
+    owners = [_add_host(letter, zone) for letter, zone in HOSTS.items()]
+    if not QuoteWording.objects.exists():
+        mark(QuoteWording.objects.create(pk=1, **WORDING))
+    requests = [_add_request(*row) for row in REQUESTS]
+    won, lost, quoted, expiring, in_talks, *_new = requests
+    for number, request in enumerate(requests[:5]):
+        Request.objects.filter(pk=request.pk).update(owner=owners[number % len(owners)])
+    for turn, request in enumerate([in_talks, quoted, expiring]):
+        _book(request, skipping=turn * 5)
+
+    _offer(won, "FRA-1", "2.05", valid_days=7)
+    quotes.accept(request=won, version=1, actor=ACTOR)
+    _offer(quoted, "PAR-1", "2.55", valid_days=7)
+    _offer(expiring, "HEL-1", "1.80", valid_days=1)
+    apply(Event.LOST, request=lost, actor=ACTOR, reason="No capacity in time")
+    Request.objects.filter(pk=in_talks.pk).update(
+        next_action="Ask whether 256 would do", next_action_on=today() - timedelta(days=1)
+    )
+    _add_alerts()
+
+
+def _add_host(letter: str, zone: str) -> User:
+    email = f"host-{letter.lower()}@example.com"
+    user = mark(User.objects.create_user(f"sample-host-{letter.lower()}", email, is_staff=True))
+    user.groups.add(Group.objects.get(name=SALES))
+    host = Host.objects.create(
+        user=user,
+        name=f"Sample Host {letter}",
+        email=email,
+        zone=zone,
+        meeting_url="https://meet.example.com/sample",
+    )
+    Hours.objects.bulk_create(
+        Hours(host=host, weekday=weekday, opens=opens, closes=closes)
+        for weekday in range(5)
+        for opens, closes in OFFICE_HOURS
+    )
+    mark(host)
+    return user
+
+
+def _add_request(
+    company: str, gpu: str, count: int, starts: int, term: str, region: str, age_days: int, sizing: str
+) -> Request:
+    question = {"gpu": gpu, "count": count, "start": month(starts), "term": term, "region": region}
+    request = submit_request(
+        need=require_valid(NeedForm(question)).need(),
+        name="Sample Customer",
+        email=f"{company.lower().replace(' ', '-')}@example.com",
+        company=f"Sample {company}",
+        sizing=saved_sizing(sizing) if sizing else None,
+        actor=ACTOR,
+    )
+    Request.objects.filter(pk=request.pk).update(created_at=timezone.now() - timedelta(days=age_days))
+    return mark(request)
+
+
+def _book(request: Request, *, skipping: int) -> None:
+    request.refresh_from_db()
+    start = datetime.fromtimestamp(availability_for(request=request).slots()[skipping], UTC)
+    zone = ZoneInfo("Europe/Paris")
+    book_call(start=start, zone=zone, name=request.name, email=request.email, request=request, actor=ACTOR)
+
+
+def _offer(request: Request, reference: str, price: str, *, valid_days: int) -> None:
+    quotes.offer(
+        request=request,
+        block=sample_block(reference),
+        count=request.count,
+        start=request.start,
+        length=request.need.length,
+        price=Money(Decimal(price), "EUR"),
+        valid_days=valid_days,
+        actor=ACTOR,
+    )
+
+
+def _add_alerts() -> None:
+    known = snapshot()
+    cluster = NeedForm({"gpu": "B200", "count": 512, "start": month(1), "term": "12m", "region": "eu"})
+    wishes = [
+        vm_wish(gpu=known.gpu(gpu), count=count, place=Place(), market=Market.ON_DEMAND)
+        for gpu, count in [("H100", 8), ("H100", 8), ("B200", 2)]
+    ]
+    for number, wish in enumerate([*wishes, cluster_wish(require_valid(cluster).need())], start=1):
+        mark(set_alert(email=f"waiting-{number}@example.com", wish=wish, confirmed=True).alert)
