@@ -44,13 +44,14 @@ class Steps:
 
 @dataclass(frozen=True)
 class Chart:
-    """Positions outside the outlines are percentages of the plot, so that text keeps its size on a phone."""
+    """Labels stand at percentages of the plot, outside its scale, so that they keep their size on a phone."""
 
     block: Block
     view_box: str
     outline: str
     others_outline: str
-    asked: dict[str, str]
+    asked_outline: str
+    falls_short: bool
     counts: list[tuple[str, str]]
     months: list[tuple[str, str]]
     in_words: str
@@ -73,12 +74,8 @@ def chart_for(need: Need, answer: Answer, *, known: Snapshot) -> Chart | None:
         view_box=f"{(window.start - origin).days} {-top:.2f} {window.days} {top:.2f}",
         outline=own.outline(window, origin),
         others_outline=most.outline(window, origin) if len(blocks) > 1 else "",
-        asked={
-            "x": _percent((need.start - window.start).days / window.days),
-            "y": _percent(1 - wanted / top),
-            "width": _percent(need.term.days / window.days),
-            "height": _percent(wanted / top),
-        },
+        asked_outline=f"M{(need.start - origin).days} 0V{-wanted}h{need.term.days}V0Z",
+        falls_short=min(own.free[own.within(need.term)]) < wanted,
         counts=[(_percent(1 - count / top), f"{count:,}") for count in (0, peak // 2, peak)],
         months=_month_labels(window),
         in_words=_in_words(own, window),

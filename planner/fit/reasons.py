@@ -34,7 +34,7 @@ def why_nothing_is_near(need: Need, asks: list[Ask]) -> str:
     if not asks:
         return f"{obstacle}."
     if not (first := _first_start(need, asks)):
-        return _("%(obstacle)s, and no later date would fit.") % {"obstacle": obstacle}
+        return _("%(obstacle)s; no later date would fit either.") % {"obstacle": obstacle}
     start, ask = first
     block = ask.source.block
     where = block.reference
@@ -103,11 +103,13 @@ def _minimum_of(ask: Ask) -> str:
 
 def _shortage_in(ask: Ask, need: Need, *, free: int) -> str:
     block, term = ask.source.block, need.term
-    details = {"block": block, "gpu": block.gpu, "term": term, "free": f"{free:,}"}
+    details = {"block": block, "gpu": block.gpu, "place": need.place, "free": f"{free:,}"}
     if free:
-        return _("%(block)s comes closest, with %(free)s %(gpu)s free from %(term)s") % details
+        return (
+            _("%(block)s has only %(free)s %(gpu)s free for the whole term, the most in %(place)s") % details
+        )
     if block.earliest_start > term.start:
         return _("%(block)s opens on %(day)s") % (details | {"day": long_date(block.earliest_start)})
     if block.available_until and block.available_until < term.end:
         return _("%(block)s closes on %(day)s") % (details | {"day": long_date(block.available_until)})
-    return _("No %(gpu)s in %(place)s stays free from %(term)s") % (details | {"place": need.place})
+    return _("No %(gpu)s in %(place)s stays free for the whole term") % details

@@ -18,6 +18,8 @@ def _phrase(change: str, option: Option) -> str:
     match change:
         case "start":
             return _("start on %(day)s") % {"day": long_date(option.term.start)}
+        case "term" if option.length == option.block.min_term:
+            return _("take the minimum term of %(length)s") % {"length": option.length}
         case "term":
             return _("take %(length)s") % {"length": option.length}
         case "count":

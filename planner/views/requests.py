@@ -61,6 +61,7 @@ def send(request: HttpRequest) -> HttpResponse:
     context = {
         "form": form,
         "answer": answer,
+        "option": option,
         "answers": need_lines(need, chosen_option=option.as_json() if option else None, sizing=sizing),
         "option_has_gone": key and not option,
         "sizing_is_lost": question.get("sizing") and not sizing,
@@ -74,12 +75,14 @@ def send(request: HttpRequest) -> HttpResponse:
 def status(request: HttpRequest, token: str) -> HttpResponse:
     found = request_for(token)
     waiting = found.status in (Request.Status.NEW, Request.Status.IN_TALKS)
+    # With GPUs on hold for this very request, the public answer would count them against it.
+    answer = find_fit(found.need) if waiting and not found.quotes.exists() else None
     context = {
         "request_obj": found,
         "token": token,
         "answers": answers_of(found),
-        # With GPUs on hold for this very request, the public answer would count them against it.
-        "answer": find_fit(found.need) if waiting and not found.quotes.exists() else None,
+        "answer": answer,
+        "option": answer and found.chosen_option and answer.option(found.chosen_option["key"]),
         "question": urlencode(found.need.query()),
     }
     return render(request, "planner/requests/status.html", context)

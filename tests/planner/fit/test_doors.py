@@ -61,7 +61,7 @@ def test_an_option_names_its_block_dates_changes_and_price(client):
 
 def test_the_command_reads_as_prose():
     text = command(QUESTION)
-    assert text.startswith("Near: A comes closest")
+    assert text.startswith("Near: A has only 64 H100 free")
     assert "1. Start on 1 September 2027\n   128 × H100, block A, Frankfurt, 400 Gb/s InfiniBand\n" in text
     assert "2. Take 64 GPUs" in text
 

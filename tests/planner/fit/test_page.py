@@ -119,7 +119,7 @@ def test_the_picture_draws_free_gpus_and_the_asked_term_to_one_scale(client, blo
     assert chart.view_box == "0 -143.36 331 143.36"
     assert chart.outline == "M-1 0V0H56V-64H240V-128H332V0"
     assert chart.others_outline == "M-1 0V0H56V-64H178V-96H240V-128H332V0"
-    assert (chart.asked["x"], chart.asked["width"]) == (f"{56 / 331:.2%}", f"{92 / 331:.2%}")
+    assert (chart.asked_outline, chart.falls_short) == ("M56 0V-128h92V0Z", True)
     assert chart.in_words == "0 from 4 January 2027; 64 from 1 March 2027; 128 from 1 September 2027"
 
 

@@ -52,7 +52,7 @@ def test_the_customer_gets_the_private_link_and_sales_does_not(client, block_a, 
     assert f"{settings.PLANNER_SITE_URL}{sent.private_path}" in customer.body
     assert "GPUs: 128 × H100" in customer.body
     assert sent.private_token not in sales.body
-    assert "A comes closest" in sales.body
+    assert "A has only 64 H100 free" in sales.body
     assert (sales.reply_to, sent.reference in sales.subject) == (["customer@example.com"], True)
 
 
@@ -108,6 +108,7 @@ def test_the_chosen_option_and_the_sizing_reach_the_request_and_the_call(client,
     sent = Request.objects.get()
     assert (sent.count, sent.chosen_option["count"]) == (128, 64)
     assert chosen in call_form
+    assert "Your chosen option is free right now" in client.get(sent.private_path).text
     assert sent.sizing["summary"] in unescape(call_form)
 
 
