@@ -49,7 +49,7 @@ STEPS = {
     "reopen": _event_step(Event.REOPENED, "Reopen", "The request returns to the queue, in talks."),
     "accept": Step(
         "Record acceptance",
-        "For a customer who accepted by phone or in writing. The hold becomes a reservation, and they are told.",
+        "For a yes by phone or in writing. The hold becomes a reservation, and the customer is told.",
         "The quote is accepted, and the GPUs are reserved.",
         lambda request, form, actor: quotes.accept(request=request, actor=actor, **form.cleaned_data),
         _quote_waits,
@@ -75,7 +75,7 @@ STEPS = {
     ),
     "lose": Step(
         "Mark as lost",
-        "Any hold is released, any quote withdrawn and any coming call cancelled. The customer never sees the reason.",
+        "Any hold is released, any quote withdrawn and any call cancelled. Only staff see the reason.",
         "The request is marked as lost.",
         lambda request, form, actor: apply(Event.LOST, request=request, actor=actor, reason=form.text()),
         lambda request, quote: request.is_open,

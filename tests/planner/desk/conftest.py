@@ -1,0 +1,37 @@
+import pytest
+from django.contrib.auth.models import Group
+from django.test import Client
+
+from config import roles
+from tests.inventory.factories import BlockFactory, StaffFactory
+from tests.planner.factories import RequestFactory
+
+
+@pytest.fixture
+def block(db):
+    return BlockFactory(reference="FRA-1", price_per_gpu_hour="2.50")
+
+
+@pytest.fixture
+def asked(db):
+    return RequestFactory()
+
+
+@pytest.fixture
+def staff_in(db):
+    def staff_in(role):
+        if not Group.objects.exists():
+            roles.create_roles()
+        user = StaffFactory()
+        user.groups.add(Group.objects.get(name=role))
+        client = Client()
+        client.force_login(user)
+        client.user = user
+        return client
+
+    return staff_in
+
+
+@pytest.fixture
+def sales(staff_in):
+    return staff_in(roles.SALES)

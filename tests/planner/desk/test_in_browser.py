@@ -1,0 +1,67 @@
+"""From a customer's request to a reservation, as both sides see it."""
+
+import re
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from config import roles
+from inventory.models import Allocation
+from tests.support.browser import log_in
+
+pytestmark = [pytest.mark.browser, pytest.mark.django_db(transaction=True)]
+
+
+def free_in_public(page):
+    page.goto("/")
+    return page.locator("tbody tr td.num").first
+
+
+def assert_accessible(page):
+    for scheme in ("dark", "light"):
+        page.emulate_media(color_scheme=scheme)
+        results = Axe().run(page)
+        assert results.violations_count == 0, results.generate_report()
+
+
+def test_a_request_becomes_an_offer_then_a_reservation_and_the_public_table_shows_fewer_gpus(
+    open_page, block, staff_in, drain, mailoutbox
+):
+    customer, sales = open_page(), open_page()
+    expect(free_in_public(customer)).to_have_text("128")
+    customer.goto(f"/?gpu=H100&count=32&start={block.earliest_start}&term=36m")
+    customer.get_by_role("link", name="Choose").click()
+    customer.fill("[name=name]", "Sample Customer")
+    customer.fill("[name=email]", "customer@example.com")
+    customer.fill("[name=company]", "Sample Labs")
+    customer.get_by_role("button", name="Send the request").click()
+    expect(customer.locator(".flash")).to_contain_text("We have your request")
+
+    log_in(sales, staff_in(roles.SALES).user)
+    sales.goto("/admin/planner/request/")
+    sales.get_by_role("link", name="Sample Labs").click()
+    sales.get_by_role("link", name="Offer this").click()
+    sales.get_by_label("Price a GPU-hour").fill("2.25")
+    expect(sales.locator("#offer-figures")).to_contain_text("this is -10%")
+    total = sales.locator("#offer-figures .desk-title").inner_text()
+    sales.get_by_role("button", name="Hold the GPUs and send the quote").click()
+    expect(sales.locator("header .desk-title")).to_contain_text("Quoted")
+
+    drain()
+    (mail,) = [mail for mail in mailoutbox if mail.subject.startswith("Your quote")]
+    customer.goto(re.search(r"http\S+/quote/", mail.body)[0])
+    expect(customer.locator(".quote-figures")).to_contain_text(total)
+    assert_accessible(customer)
+    accept = customer.get_by_role("button", name="Accept and reserve the GPUs")
+    customer.emulate_media(media="print")
+    expect(accept).to_be_hidden()
+    expect(customer.locator(".quote")).to_be_visible()
+    customer.emulate_media(media="screen")
+    accept.click()
+    expect(customer.locator(".notice.good")).to_contain_text("The contract follows")
+
+    sales.reload()
+    expect(sales.locator("header .desk-title")).to_contain_text("Won")
+    assert list(Allocation.objects.values_list("status", "count")) == [("reserved", 32)]
+    expect(free_in_public(customer)).to_have_text("96")

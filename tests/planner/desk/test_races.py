@@ -1,0 +1,152 @@
+"""Real threads on real connections. On PostgreSQL a wrong lock order would show as a deadlock error."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from datetime import timedelta
+from functools import partial
+
+import pytest
+from django.db import connection
+
+from inventory import holds
+from inventory.errors import Conflict
+from inventory.models import Allocation, Block
+from planner import quotes, transitions
+from planner.models.quotes import Quote
+from planner.transitions import Event, apply
+from tests.inventory.factories import BlockFactory
+from tests.planner.desk.offers import free_for, fresh, offer
+from tests.planner.factories import RequestFactory
+
+pytestmark = pytest.mark.django_db(transaction=True)
+on_postgresql = pytest.mark.skipif(connection.vendor != "postgresql", reason="needs PostgreSQL's row locks")
+
+
+def at_once(*actions):
+    """What each action returned, or the conflict that refused it. Any other error fails the test."""
+    start = threading.Barrier(len(actions))
+
+    def run(action):
+        connection.ensure_connection()
+        start.wait()
+        try:
+            return action()
+        except Conflict as conflict:
+            return conflict
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(len(actions)) as pool:
+        return list(pool.map(run, actions))
+
+
+@pytest.fixture
+def both_read_before_either_writes(monkeypatch):
+    """Widens the gap between checking and writing, as far as the locks allow."""
+    meeting, require_room = threading.Barrier(2), holds._require_room
+
+    def check_then_wait(allocation):
+        require_room(allocation)
+        with suppress(threading.BrokenBarrierError):
+            meeting.wait(0.4)
+
+    monkeypatch.setattr(holds, "_require_room", check_then_wait)
+
+
+def offer_the_last_gpus_twice():
+    block = BlockFactory(reference="FRA-1", count=64)
+    return at_once(*(partial(offer, request, block) for request in RequestFactory.create_batch(2)))
+
+
+def test_two_salespeople_offering_the_last_gpus_get_one_quote_and_one_refusal(both_read_before_either_writes):
+    refusals = [str(each) for each in offer_the_last_gpus_twice() if isinstance(each, Conflict)]
+    assert (len(refusals), Quote.objects.count(), Allocation.objects.count()) == (1, 1, 1)
+    assert refusals[0].startswith("FRA-1 has 0 H100 free")
+
+
+@on_postgresql
+def test_without_the_lock_both_would_get_a_quote(both_read_before_either_writes, monkeypatch):
+    monkeypatch.setattr(holds, "lock_blocks", lambda ids: Block.objects.in_bulk(list(ids)))
+    offer_the_last_gpus_twice()
+    assert Quote.objects.count() == 2
+
+
+def test_a_quote_that_expires_while_it_is_being_accepted_keeps_its_gpus(time_machine, monkeypatch):
+    block, asked, rival = BlockFactory(count=64), RequestFactory(), RequestFactory()
+    quote = offer(asked, block)
+    time_machine.move_to(quote.valid_until - timedelta(seconds=1), tick=False)
+    expired, status_changed = threading.Event(), transitions.quote_news.status_changed
+
+    def expire_before_the_commit(request, **details):
+        time_machine.move_to(quote.valid_until + timedelta(seconds=1), tick=False)
+        expired.set()
+        threading.Event().wait(0.3)
+        status_changed(request, **details)
+
+    monkeypatch.setattr(transitions.quote_news, "status_changed", expire_before_the_commit)
+    _, _, rivals_offer = at_once(
+        partial(quotes.accept, request=asked, version=1, actor="customer"),
+        lambda: expired.wait(5) and holds.expire_holds(),
+        lambda: expired.wait(5) and offer(rival, block),
+    )
+    assert isinstance(rivals_offer, holds.NotEnoughCapacity)
+    assert (fresh(asked).status, fresh(quote).status, fresh(quote.hold).status) == (
+        "won",
+        "accepted",
+        "reserved",
+    )
+
+
+def test_a_hold_that_expires_between_the_check_and_its_confirmation_wins_nothing(time_machine, monkeypatch):
+    asked = RequestFactory()
+    quote, close_quote = offer(asked, BlockFactory()), transitions.close_quote
+
+    def close_then_expire(*args, **details):
+        close_quote(*args, **details)
+        time_machine.move_to(quote.valid_until)
+
+    monkeypatch.setattr(transitions, "close_quote", close_then_expire)
+    with pytest.raises(Conflict, match="expired"):
+        quotes.accept(request=asked, version=1, actor="customer")
+    assert (fresh(asked).status, fresh(quote).state) == ("quoted", "expired")
+
+
+def test_a_crowd_on_two_requests_and_two_blocks_neither_deadlocks_nor_strands_gpus():
+    for _round in range(8 if connection.vendor == "postgresql" else 2):
+        left, right = BlockFactory.create_batch(2)
+        first, second = RequestFactory.create_batch(2)
+        held = offer(first, left).hold
+        offer(second, right)
+        at_once(
+            partial(offer, first, right),
+            partial(offer, second, left),
+            partial(quotes.accept, request=first, version=1, actor="customer"),
+            partial(holds.release, allocation=held, actor="sales"),
+            partial(apply, Event.LOST, request=second, actor="sales"),
+            partial(apply, Event.CALL_BOOKED, request=first, actor="customer"),
+        )
+        for request in map(fresh, (first, second)):
+            live = set(Allocation.objects.live().filter(quotes__request=request).values_list("pk", "status"))
+            expected = {"won": ["reserved"], "quoted": ["held"]}.get(request.status, [])
+            assert [status for _, status in live] == expected
+        assert min(free_for(first, left), free_for(first, right)) >= 0
+
+
+@on_postgresql
+def test_a_writer_that_waited_for_the_wrong_block_takes_the_right_one(monkeypatch):
+    left, right = BlockFactory.create_batch(2)
+    asked = RequestFactory()
+    offer(asked, left)
+    lock_blocks, taken = holds.lock_blocks, []
+
+    def let_an_offer_in_first(ids):
+        taken.append(set(ids))
+        monkeypatch.setattr(holds, "lock_blocks", lock_blocks)
+        at_once(partial(offer, asked, right))
+        monkeypatch.setattr(holds, "lock_blocks", lambda ids: taken.append(set(ids)) or lock_blocks(ids))
+        return lock_blocks(ids)
+
+    monkeypatch.setattr(holds, "lock_blocks", let_an_offer_in_first)
+    apply(Event.CALL_BOOKED, request=asked, actor="customer")
+    assert taken == [{left.pk}, {right.pk}]

@@ -1,0 +1,167 @@
+from uuid import uuid4
+
+import pytest
+from django.conf import settings
+from django.urls import reverse
+
+from config import roles
+from inventory.history import history_of
+from inventory.terms import today
+from planner.admin.steps import STEPS
+from planner.estimates import saved_sizing
+from planner.models.quotes import Quote, QuoteWording
+from planner.models.requests import Request
+from tests.bookings.factories import CallFactory
+from tests.inventory.factories import StaffFactory
+from tests.planner.desk.offers import desk_url, fresh, offer, offer_form, subjects_to
+from tests.planner.factories import RequestFactory
+
+WORDING = "/admin/planner/quotewording/"
+
+
+def test_one_screen_has_answers_sizing_options_call_quotes_notes_and_history(sales, block):
+    asked = RequestFactory(count=128, notes="<b>Soon</b>", sizing=saved_sizing("model=70B&job=finetune"))
+    call, quote = CallFactory(request=asked), offer(asked, block)
+    sales.post(desk_url("change", asked.pk), {"text": "Wants a <i>trial</i>"})
+    page = sales.get(desk_url("change", asked.pk)).text
+    wanted = [
+        "&lt;b&gt;Soon",
+        asked.sizing["lines"][1][1],
+        call,
+        quote.total,
+        "a &lt;i&gt;trial",
+        "A quote was sent",
+    ]
+    assert [each for each in wanted if str(each) not in page] == []
+    assert ">Fits<" in page, "the request's own hold is not in its way"
+
+
+def test_the_follow_up_changes_owner_and_next_action_but_never_the_status(sales, asked):
+    given = {"owner": sales.user.pk, "next_action": "Ring", "next_action_on": today(), "status": "won"}
+    sales.post(desk_url("change", asked.pk), given)
+    asked = fresh(asked)
+    assert (asked.owner, asked.next_action, asked.next_action_on, asked.status) == (
+        sales.user,
+        "Ring",
+        today(),
+        "new",
+    )
+    assert {line.actor for line in history_of(asked)} == {sales.user.username}
+
+
+def test_picking_an_option_fills_in_the_offer_at_the_list_price(sales, asked, block):
+    (option,) = sales.get(desk_url("change", asked.pk)).context["answer"].options
+    response = sales.get(desk_url("offer", asked.pk), {"option": option.key})
+    form = response.context["form"]
+    assert str(option.total) in response.text
+    sales.post(
+        desk_url("offer", asked.pk),
+        {field.name: field.value() for field in form if field.value() is not None},
+    )
+    assert Quote.objects.get().total == option.total
+
+
+def test_the_figures_show_the_discount_and_what_is_free_before_anything_is_sent(sales, asked, block):
+    page = sales.get(desk_url("figures", asked.pk), offer_form(asked, block, price="2")).text
+    assert "this is -20" in page
+    assert "128 free in FRA-1" in page
+
+
+@pytest.mark.parametrize(
+    ("changes", "field"),
+    [
+        ({"count": 256}, "count"),
+        ({"price": "NaN"}, "price"),
+        ({"price": "1e30"}, "price"),
+        ({"price": "2.12345"}, "price"),
+        ({"currency": "euro"}, "currency"),
+        ({"block": "9" * 30}, "block"),
+        ({"valid_days": 61}, "valid_days"),
+        ({"sla": "a\x00b"}, "sla"),
+    ],
+)
+def test_a_bad_offer_gets_a_message_at_its_field(sales, asked, block, changes, field):
+    response = sales.post(desk_url("offer", asked.pk), offer_form(asked, block, **changes))
+    assert list(response.context["form"].errors) == [field]
+    assert not Quote.objects.exists()
+
+
+def test_a_phone_request_is_entered_once_and_belongs_to_whoever_took_it(sales):
+    need = {"gpu": "H100", "count": 16, "start": today(), "term": "6m", "region": "eu", "submission": uuid4()}
+    for _click in range(2):
+        sales.post(desk_url("add"), need | {"name": "Sample Caller", "email": "caller@example.com"})
+    asked = Request.objects.get()
+    assert (asked.source, asked.owner, asked.eu_only) == ("phone", sales.user, True)
+    assert len(subjects_to(asked.email)) == len(subjects_to(settings.PLANNER_SALES_EMAIL)) == 1
+
+
+def test_losing_needs_a_reason(sales, asked):
+    url = desk_url("step", asked.pk, "lose")
+    assert sales.post(url, {"reason": "Other"}).context["form"].errors.keys() == {"details"}
+    sales.post(url, {"reason": "Price", "details": "10% too high"})
+    assert fresh(asked).lost_reason == "Price: 10% too high"
+
+
+@pytest.mark.parametrize(
+    ("name", "changes", "line"),
+    [
+        ("accept", {}, "The quote was accepted"),
+        ("extend", {"days": 9}, "The quote now ends on"),
+        ("retract", {}, "The offer was taken back"),
+        ("withdraw", {}, "The request was withdrawn"),
+        ("amend", {"count": 8}, "The request was amended"),
+        ("contact", {"name": "Sample Other"}, "Corrected the contact details"),
+        ("link", {}, "Revoked the private link"),
+    ],
+)
+def test_a_step_asks_first_and_leaves_a_line_when_it_acts(sales, asked, block, name, changes, line):
+    offer(asked, block)
+    form = sales.get(desk_url("step", asked.pk, name)).context["form"]
+    assert history_of(asked).count() == 1
+    given = {field.name: field.value() or "" for field in form} | changes
+    assert sales.post(desk_url("step", asked.pk, name), given).status_code == 302
+    assert history_of(asked).filter(actor=sales.user.username, text__startswith=line).count() == 1
+
+
+def test_a_step_that_no_longer_applies_says_why(sales):
+    won = RequestFactory(status="won")
+    assert f"request {won} is won" in sales.post(desk_url("step", won.pk, "talks")).text
+
+
+def test_a_corrected_address_gets_a_new_link_and_the_wrong_one_gets_nothing_more(sales, client, asked, block):
+    old_path = offer(asked, block).private_path
+    sales.post(desk_url("step", asked.pk, "contact"), {"name": asked.name, "email": "right@example.com"})
+    assert client.get(old_path).status_code == 404
+    assert subjects_to(asked.email) == []
+    assert subjects_to("right@example.com") == [f"A new link to your request {asked}"]
+
+
+@pytest.mark.parametrize("role", [roles.READ_ONLY, roles.CAPACITY_MANAGER])
+def test_those_outside_sales_can_read_a_request_and_do_nothing_to_it(staff_in, asked, block, role):
+    staff, quote = staff_in(role), offer(asked, block)
+    screen = desk_url("change", asked.pk)
+    for url in (screen, reverse("admin:planner_quote_change", args=[quote.pk])):
+        response = staff.get(url)
+        assert response.status_code == 200
+        assert asked.private_token not in response.text, "the private link would let them accept"
+    steps = [desk_url("step", asked.pk, name) for name in STEPS]
+    for url in [
+        screen,
+        desk_url("offer", asked.pk),
+        desk_url("add"),
+        desk_url("delete", asked.pk),
+        WORDING,
+        *steps,
+    ]:
+        assert staff.post(url, {"next_action": "x"}).status_code == 403, url
+    assert staff.post(screen, {"text": "x"}).status_code == 403
+    staff.post(desk_url("changelist"), {"action": "take", "_selected_action": [asked.pk], "index": 0})
+    assert fresh(asked).owner is None
+
+
+def test_the_operator_sets_the_wording_that_the_next_offer_starts_with(client, sales, asked):
+    client.force_login(StaffFactory(is_superuser=True))
+    client.post(WORDING, QuoteWording().wording | {"egress": "Free of charge.", "valid_days": 3})
+    form = sales.get(desk_url("offer", asked.pk)).context["form"]
+    assert (form["egress"].value(), form["valid_days"].value()) == ("Free of charge.", 3)
+    assert "Changed: Days valid, Egress." in sales.get(WORDING).text

@@ -1,0 +1,130 @@
+from dataclasses import replace
+
+import pytest
+
+from inventory import holds
+from inventory.errors import Conflict
+from inventory.history import history_of
+from inventory.terms import DAY
+from planner import quotes
+from planner.requests import amend_request, withdraw_request
+from planner.transitions import TABLE, Event, apply
+from tests.bookings.factories import CallFactory
+from tests.planner.desk.offers import fresh, offer, subjects_to
+from tests.planner.factories import QuoteFactory, RequestFactory
+
+
+def amend(quote, _clock):
+    need = replace(quote.request.need, count=72)
+    amend_request(request=quote.request, need=need, notes="", actor="customer")
+
+
+def expire(quote, clock):
+    clock.move_to(quote.valid_until)
+    holds.expire_holds()
+
+
+def cancel_reservation(quote, _clock):
+    quotes.accept(request=quote.request, version=1, actor="customer")
+    holds.release(allocation=quote.hold, actor="sales")
+
+
+def event(name):
+    return lambda quote, _clock: apply(Event[name], request=quote.request, actor="sales")
+
+
+HAPPENINGS = {
+    "amended": amend,
+    "withdrawn": lambda quote, _: withdraw_request(request=quote.request, actor="customer"),
+    "lost": event("LOST"),
+    "retracted": event("RETRACTED"),
+    "call booked": event("CALL_BOOKED"),
+    "accepted": lambda quote, _: quotes.accept(request=quote.request, version=1, actor="customer"),
+    "declined": lambda quote, _: quotes.decline(request=quote.request, version=1, actor="customer"),
+    "hold released": lambda quote, _: holds.release(allocation=quote.hold, actor="sales"),
+    "hold confirmed": lambda quote, _: holds.confirm_hold(hold=quote.hold, actor="sales"),
+    "hold resized": lambda quote, _: holds.change_allocation(
+        allocation=quote.hold, count=8, term=quote.term, actor="sales"
+    ),
+    "hold expired": expire,
+    "reservation cancelled": cancel_reservation,
+}
+
+
+@pytest.mark.parametrize(
+    ("happening", "status", "quote_status", "hold_status", "call_stands", "customer_hears"),
+    [
+        ("amended", "in_talks", "withdrawn", "held", True, None),
+        ("withdrawn", "withdrawn", "withdrawn", "released", False, None),
+        ("lost", "lost", "withdrawn", "released", False, "was withdrawn"),
+        ("retracted", "in_talks", "withdrawn", "released", True, "was withdrawn"),
+        ("call booked", "quoted", "sent", "held", True, None),
+        ("accepted", "won", "accepted", "reserved", True, "are reserved"),
+        ("declined", "in_talks", "declined", "released", True, None),
+        ("hold released", "in_talks", "withdrawn", "released", True, "was withdrawn"),
+        ("hold confirmed", "won", "accepted", "reserved", True, "are reserved"),
+        ("hold resized", "in_talks", "withdrawn", "held", True, "was withdrawn"),
+        ("hold expired", "in_talks", "expired", "expired", True, "has expired"),
+        ("reservation cancelled", "lost", "withdrawn", "released", False, "was withdrawn"),
+    ],
+)
+def test_what_becomes_of_a_quoted_request_its_quote_hold_and_call(
+    db, time_machine, happening, status, quote_status, hold_status, call_stands, customer_hears
+):
+    quote = QuoteFactory()
+    call = CallFactory(request=quote.request)
+    HAPPENINGS[happening](quote, time_machine)
+    quote = fresh(quote)
+    assert (quote.request.status, quote.status, quote.hold.status) == (status, quote_status, hold_status)
+    assert fresh(call).is_coming == call_stands
+    assert history_of(quote.request).count() == (2 if happening == "reservation cancelled" else 1)
+    heard = [subject for subject in subjects_to(quote.request.email) if str(quote) in subject]
+    assert customer_hears in heard[-1] if customer_hears else heard == []
+
+
+def test_every_event_has_a_row():
+    assert set(TABLE) == set(Event)
+
+
+def test_the_quote_that_follows_an_amendment_takes_over_the_hold(asked, block):
+    first = offer(asked, block)
+    amend(first, None)
+    assert offer(fresh(asked), block).hold == first.hold
+    assert fresh(first.hold).count == 72
+
+
+def test_losing_an_amended_request_frees_the_hold_that_was_kept(asked, block):
+    quote = offer(asked, block)
+    amend(quote, None)
+    apply(Event.LOST, request=asked, actor="sales", reason="Price")
+    assert fresh(quote.hold).status == "released"
+
+
+@pytest.mark.parametrize("status", ["won", "lost", "withdrawn"])
+def test_a_closed_request_takes_no_offer_and_cannot_be_lost(block, status):
+    closed = RequestFactory(status=status)
+    with pytest.raises(Conflict, match=f"is {status}"):
+        offer(closed, block)
+    with pytest.raises(Conflict, match=f"is {status}"):
+        apply(Event.LOST, request=closed, actor="sales")
+
+
+def test_a_lost_request_keeps_its_reason_until_it_is_reopened(asked):
+    lost = apply(Event.LOST, request=asked, actor="ana", reason="Price")
+    line = history_of(asked).get()
+    assert (lost.lost_reason, line.actor, line.text) == (
+        "Price",
+        "ana",
+        "The request was lost. Price. Now lost.",
+    )
+    reopened = apply(Event.REOPENED, request=asked, actor="ana")
+    assert (reopened.status, reopened.lost_reason, reopened.closed_at) == ("in_talks", "", None)
+
+
+def test_a_reservation_that_ends_early_stays_won(asked, block, time_machine):
+    quote = offer(asked, block)
+    quotes.accept(request=asked, version=1, actor="customer")
+    time_machine.move_to(asked.start + 40 * DAY)
+    holds.release(allocation=quote.hold, actor="sales")
+    assert fresh(asked).status == "won"
+    assert history_of(asked).first().text == f"Reservation {quote.hold} was released."
