@@ -64,6 +64,7 @@ UNFOLD_LOOK = {
     "SIDEBAR": {"navigation": [{"title": title, "items": items} for title, items in SECTIONS.items()]},
     "SITE_SUBHEADER": "Sales desk",
     "SITE_SYMBOL": "memory",
+    "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": "/static/config/mark.svg"}],
     "STYLES": ["/static/config/desk.css"],
     "COLORS": {
         "primary": {

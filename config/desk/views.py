@@ -82,7 +82,7 @@ def test_mail(request: HttpRequest) -> HttpResponse:
         request,
         "inventory/admin/ask.html",
         title="Send a test message",
-        explanation="It takes the same way as every email: through the outbox and a worker to your mail server.",
+        explanation="Like every email, it goes through the outbox and a worker to your mail server.",
         form=dress(form),
         button="Send",
         back=reverse("admin:index"),
