@@ -1,6 +1,7 @@
 """Slots and calls, for programs."""
 
 from datetime import date, datetime, timedelta
+from functools import lru_cache
 from typing import Annotated, Literal
 
 from django.http import Http404, HttpRequest
@@ -144,7 +145,13 @@ def _slots_in(days: SlotRange, availability: Availability) -> Slots:
     if days.first == days.end:
         end += timedelta(days=1)
     starts = availability.slots(instant(zone, first), instant(zone, end))
-    return Slots(slots=[utc_text(as_datetime(start)) for start in starts])
+    return Slots(slots=list(map(_slot_text, starts)))
+
+
+@lru_cache(maxsize=8192)
+def _slot_text(start: int) -> str:
+    """Every answer names much the same instants, and formatting them costs as much as finding them."""
+    return utc_text(as_datetime(start))
 
 
 def _request_with(token: str) -> Request:

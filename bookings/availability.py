@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
+from itertools import chain
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from bookings.models import BusyFeed, Call, DateOverride, Host, Hours
@@ -78,9 +79,7 @@ def schedules_of(hosts: Iterable[Host], *, without: Call | None = None) -> dict[
     calls = Call.objects.standing().filter(start__gt=since)
     if without:
         calls = calls.exclude(pk=without.pk)
-    overrides = DateOverride.objects.exclude(last_day__lt=since.date()).exclude(
-        last_day=None, first_day__lt=since.date()
-    )
+    overrides = DateOverride.objects.filter(Q(first_day__gte=since.date()) | Q(last_day__gte=since.date()))
     hours_by_host = _by_host(Hours.objects.all(), "weekday", "opens", "closes")
     overrides_by_host = _by_host(overrides, "first_day", "last_day", "opens", "closes")
     feeds_by_host = _by_host(BusyFeed.objects.all(), "busy")
@@ -95,7 +94,7 @@ def schedules_of(hosts: Iterable[Host], *, without: Call | None = None) -> dict[
             notice_hours=host.notice_hours,
             horizon_days=host.horizon_days,
             daily_cap=host.daily_cap,
-            busy=[span for (spans,) in feeds_by_host[host.pk] for span in spans],
+            busy=list(chain.from_iterable(spans for (spans,) in feeds_by_host[host.pk])),
             calls=[int(start.timestamp()) for (start,) in calls_by_host[host.pk]],
         )
         for host in hosts

@@ -24,9 +24,9 @@ def brief(call: Call) -> dict[str, Facts]:
         sizing = request.sizing or {}
         sections |= {
             f"Request {request}": answers_of(request),
-            "Sizing": sizing.get("lines", []),
-            "Readiness": sizing.get("readiness", []),
             "Fit": _fit_facts(request) if request.is_open else [],
+            "Readiness": sizing.get("readiness", []),
+            "Sizing": sizing.get("lines", []),
         }
     return {heading: facts for heading, facts in sections.items() if facts}
 

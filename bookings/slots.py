@@ -54,12 +54,13 @@ def free_slots(schedule: Schedule, *, start: int, end: int, now: int) -> list[in
     if start >= end:
         return []
     ruled_out = _ruled_out(schedule, start, end)
-    return [
+    slots = [
         slot
         for opens, closes in _open_spans(schedule, start, end)
         for slot in range(opens, closes - CALL_SECONDS + 1, CALL_SECONDS)
-        if start <= slot < end and bisect_right(ruled_out, slot) % 2 == 0
+        if not bisect_right(ruled_out, slot) % 2
     ]
+    return slots[bisect_left(slots, start) : bisect_left(slots, end)]
 
 
 def clashes(schedule: Schedule, *, start: int) -> bool:

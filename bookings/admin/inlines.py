@@ -49,6 +49,8 @@ class PartOfHost(TabularInline):
 
 class HoursInline(PartOfHost):
     model = Hours
+    verbose_name = "range"
+    verbose_name_plural = "weekly hours"
 
 
 class DateOverrideInline(PartOfHost):
@@ -68,6 +70,7 @@ class BusyFeedForm(forms.ModelForm[BusyFeed]):
         try:
             if "url" in self.changed_data:
                 check_address(https_address(url))
+                self.instance.failing_since = None  # so that the host hears if the new address fails too
         except Refused as refusal:
             raise forms.ValidationError(str(refusal), code="refused") from None
         return url

@@ -3,11 +3,13 @@
 from datetime import timedelta
 
 from django.conf import settings
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 from django.utils import timezone
 from django.utils.http import content_disposition_header
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
 from bookings import meetings
@@ -54,9 +56,9 @@ def move(request: HttpRequest, token: str) -> HttpResponse:
     if form.is_valid():
         try:
             start, clock = form.cleaned_data["start"], form.chosen_clock(clock)
-            return redirect(
-                move_call(call=call, start=start, clock=clock, actor=actor_of(request)).private_path
-            )
+            move_call(call=call, start=start, clock=clock, actor=actor_of(request))
+            messages.success(request, _("Your call has moved. Everyone gets a new invitation."))
+            return redirect(call.private_path)
         except Refused as error:
             refusal = error
     starts = [start for start in availability_for(moving=call).slots() if start != call.start.timestamp()]

@@ -3,6 +3,7 @@
 const picker = document.getElementById("picker");
 const chosen = document.getElementById("chosen");
 const DAYS_BY_KEY = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -7, ArrowDown: 7 };
+let lastStart;
 
 function useBrowsersClock() {
   const { timeZone, hour12 } = new Intl.DateTimeFormat(undefined, { hour: "numeric" }).resolvedOptions();
@@ -13,7 +14,16 @@ function useBrowsersClock() {
 }
 
 function showChosen() {
-  if (chosen) chosen.textContent = document.querySelector("[name=start]:checked")?.dataset.when ?? chosen.dataset.none;
+  const input = document.querySelector("[name=start]:checked");
+  lastStart = input?.value;
+  if (chosen) chosen.textContent = input?.dataset.when ?? chosen.dataset.none;
+}
+
+// A time that was chosen while the next view was on its way stays chosen, if that view has it.
+function keepChosen() {
+  const input = picker.querySelector(`[name=start][value="${lastStart}"]`);
+  if (input) input.checked = true;
+  showChosen();
 }
 
 function moveFocus(event) {
@@ -38,7 +48,7 @@ function keepFocus({ detail }) {
 if (picker) {
   picker.addEventListener("keydown", moveFocus);
   picker.addEventListener("htmx:afterSwap", keepFocus);
-  picker.addEventListener("htmx:afterSwap", showChosen);
+  picker.addEventListener("htmx:afterSwap", keepChosen);
   document.addEventListener("change", showChosen);
   showChosen();
   if (picker.querySelector("[data-detect-zone]")) document.addEventListener("DOMContentLoaded", useBrowsersClock);

@@ -1,5 +1,6 @@
 import pytest
 from django.contrib.auth.models import Permission
+from django.forms import model_to_dict
 from django.urls import reverse
 
 from bookings.models import BusyFeed, Call, Host
@@ -26,8 +27,7 @@ def sign_in(client):
 def host_form(host=None, *, hours=(), overrides=(), feeds=(), **changes):
     """What the browser sends for a host, with new rows for its parts."""
     host = host or Host(name="Sample Host", email="host@example.com", zone="Europe/Berlin")
-    names = "name email zone meeting_url active buffer_before_minutes buffer_after_minutes notice_hours horizon_days"
-    data = {name: getattr(host, name) for name in names.split()}
+    data = model_to_dict(host, exclude=["id", "user", "regions", "daily_cap"])
     for prefix, rows in {"hours": hours, "overrides": overrides, "feeds": feeds}.items():
         data |= {f"{prefix}-TOTAL_FORMS": len(rows), f"{prefix}-INITIAL_FORMS": 0}
         data |= {

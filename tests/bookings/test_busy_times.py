@@ -167,7 +167,8 @@ def test_an_endless_rule_from_long_ago_is_cut_to_the_range():
     ],
     ids=["every second", "a web page", "empty", "cut short"],
 )
-def test_a_feed_that_cannot_be_trusted_is_refused_with_the_cause(data, cause):
+def test_a_feed_that_cannot_be_trusted_is_refused_with_the_cause(data, cause, monkeypatch):
+    monkeypatch.setattr(recurrence, "RULE_CPU_SECONDS", 60)  # the count must end it, not a slow machine
     with pytest.raises(Refused, match=cause):
         read(data)
 

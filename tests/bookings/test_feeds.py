@@ -14,6 +14,7 @@ from bookings.models import BusyFeed
 from notifications.models.messages import Message
 from tests.bookings.factories import CallFactory, HostFactory, slot
 from tests.bookings.feeds import event, feed
+from tests.support.servers import wait_until
 
 
 def meeting(uid="one", zone=""):
@@ -145,3 +146,13 @@ def test_the_command_warns_on_standard_error_and_prints_local_times(tmp_path):
 def test_the_command_names_the_cause_of_bad_input(tmp_path, arguments, cause):
     with pytest.raises(CommandError, match=cause):
         busy_times(tmp_path / "missing.ics", *arguments)
+
+
+@pytest.mark.processes
+def test_a_real_worker_reads_a_feed_that_is_due(cluster, receiver):
+    calendar = BusyFeed.objects.create(host=HostFactory(), url=receiver.url("/secret.ics"))
+    receiver.answer(body=feed(meeting()))
+    cluster.worker()
+    tasks.refresh_feeds()
+    wait_until(BusyFeed.objects.filter(pk=calendar.pk, read_at__isnull=False).exists)
+    assert not is_offered()
