@@ -75,7 +75,7 @@ def _value(form: NeedForm, name: str) -> str:
 
 
 @lru_cache(maxsize=2048)
-def _render(field: Shown, day: date, language: str) -> str:
+def _render(field: Shown, day: date, language: str | None) -> str:
     declared = NeedForm.base_fields[field.name]
     is_select = field.name in ("term", "region", "backup_gpu")
     context = {

@@ -39,7 +39,7 @@ def why_nothing_is_near(need: Need, asks: list[Ask]) -> str:
     block = ask.source.block
     where = block.reference
     if ask.forced:
-        details = {"block": block, "region": block.region, "count": f"{ask.count:,}", "gpu": block.gpu}
+        details = {"block": block, "region": block.region, "count": f"{ask.gpu_count:,}", "gpu": block.gpu}
         where = _("%(block)s in %(region)s, as %(count)s %(gpu)s for %(length)s") % (
             details | {"length": ask.length}
         )
@@ -56,9 +56,9 @@ def _first_start(need: Need, asks: list[Ask]) -> tuple[date, Ask] | None:
     for ask in sorted(asks, key=lambda ask: len(ask.forced)):
         if first and len(ask.forced) > len(first[1].forced):
             break
-        if ask.count <= ask.source.most_ever_free:
+        if ask.gpu_count <= ask.source.most_ever_free:
             until = first[0] if first else date.max
-            start = ask.source.timeline.first_start(ask.count, ask.length, since=need.start, until=until)
+            start = ask.source.timeline.first_start(ask.gpu_count, ask.length, since=need.start, until=until)
             if start and start < until:
                 first = start, ask
     return first
@@ -93,7 +93,7 @@ def _closeness(free: int, ask: Ask, *, wanted: int) -> tuple[int, int, int, int]
 
 def _minimum_of(ask: Ask) -> str:
     block = ask.source.block
-    details = {"block": block, "gpu": block.gpu, "length": ask.length, "count": f"{ask.count:,}"}
+    details = {"block": block, "gpu": block.gpu, "length": ask.length, "count": f"{ask.gpu_count:,}"}
     if ask.forced == ("term",):
         return _("%(block)s has the GPUs free, but its minimum term is %(length)s") % details
     if ask.forced == ("count",):

@@ -56,7 +56,7 @@ class Search:
 
     def _is_near(self, ask: Ask) -> bool:
         backup = "gpu" in ask.forced
-        return ask.source.most_ever_free >= self.least[backup] and ask.count <= 2 * self.wanted[backup]
+        return ask.source.most_ever_free >= self.least[backup] and ask.gpu_count <= 2 * self.wanted[backup]
 
     def _least_in(self, ask: Ask) -> int:
         return max(self.least["gpu" in ask.forced], ask.source.smallest_slice)
@@ -110,17 +110,23 @@ class Search:
         yield from self._starting(ask, self.need.start)
         days, free, least = ask.source.timeline.days, ask.source.timeline.free, self._least_in(ask)
         for step in range(bisect_right(days, self.need.start), bisect_right(days, self.until)):
-            if free[step] >= least and free[step] > free[step - 1] < ask.count:
+            if free[step] >= least and free[step] > free[step - 1] < ask.gpu_count:
                 yield from self._starting(ask, days[step])
 
     def _starting(self, ask: Ask, start: date) -> Iterator[Candidate]:
         """From this day: each count that the block can give, for the longest term that it can give it."""
         source, end = ask.source, ask.length.end_from(start)
-        levels = _levels(source.timeline, start, end, ask.count, self._least_in(ask), source.per_machine)
+        levels = _levels(source.timeline, start, end, ask.gpu_count, self._least_in(ask), source.per_machine)
         for count, until in levels:
             length = ask.length if until >= end else self._longest(start, until, source.min_term_days)
             if length:
-                changed = (start != self.need.start, length != ask.length, count != ask.count, False, False)
+                changed = (
+                    start != self.need.start,
+                    length != ask.length,
+                    count != ask.gpu_count,
+                    False,
+                    False,
+                )
                 changes = tuple(
                     name for name, is_so in zip(CHANGES, changed, strict=True) if is_so or name in ask.forced
                 )
@@ -133,7 +139,7 @@ class Search:
         return None
 
     def _fits(self, candidate: Candidate) -> bool:
-        least = self.need.min_count or candidate.ask.count
+        least = self.need.min_count or candidate.ask.gpu_count
         return (
             not candidate.ask.forced
             and "term" not in candidate.changes

@@ -36,7 +36,7 @@ class Ask(NamedTuple):
     """The need as one block could meet it: in its GPU and region, and raised to its minimums."""
 
     source: Source
-    count: int
+    gpu_count: int
     length: Length
     forced: tuple[str, ...]
 

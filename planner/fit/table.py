@@ -1,7 +1,7 @@
 """The Current capacity table. It depends only on the snapshot, the day and its filters, so it is kept."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache, partial
@@ -32,7 +32,7 @@ class Filters:
     @classmethod
     def read(cls, given: Mapping[str, str], *, known: Snapshot) -> "Filters":
         """A value that no filter offers is ignored, which also bounds what is kept."""
-        offered = {
+        offered: dict[str, Container[str]] = {
             "gpu": known.gpus,
             "region": dict(region_choices(known)),
             "count": USUAL_COUNTS,
@@ -59,11 +59,11 @@ def capacity_table(filters: Filters, *, known: Snapshot) -> str:
 
 
 @lru_cache(maxsize=1)
-def _renderer(known: Snapshot, since: date) -> Callable[[Filters, str], str]:
+def _renderer(known: Snapshot, since: date) -> Callable[[Filters, str | None], str]:
     return lru_cache(maxsize=16)(partial(_render, known, since))
 
 
-def _render(known: Snapshot, since: date, filters: Filters, language: str) -> str:
+def _render(known: Snapshot, since: date, filters: Filters, language: str | None) -> str:
     openings = current_openings(known, since)
     matching = [opening for opening in openings if filters.admit(opening)]
     blocks = _by_block(matching, most=len(matching) if filters.all else FIRST_ROWS)

@@ -61,9 +61,10 @@ def test_a_bad_answer_gets_a_message_at_its_field_and_the_others_are_kept(client
     assert question.items() <= answers_in(page).items()
 
 
-def test_an_unknown_region_is_not_replaced_by_any_region(client):
-    page = client.get("/", QUESTION | {"region": "Mars"}).text
-    assert list(errors_in(client.get("/", answers_in(page)).text)) == ["region"]
+@pytest.mark.parametrize("field", ["gpu", "region", "term", "backup_gpu"])
+def test_an_unknown_choice_is_not_replaced_in_silence_when_the_form_is_sent_again(client, field):
+    page = client.get("/", QUESTION | {field: "Mars"}).text
+    assert list(errors_in(client.get("/", answers_in(page)).text)) == [field]
 
 
 def test_markup_in_a_question_stays_text(client):
