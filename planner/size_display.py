@@ -14,6 +14,7 @@ from planner.sizing.answer import Answer
 from planner.sizing.counts import describe_route, sold_count
 from planner.sizing.numbers import GB, gb, gib
 from planner.sizing.options import Option
+from planner.sizing.presets import PRESETS
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,12 @@ def memory_bar(answer: Answer, option: Option) -> Bar:
         segments.append({"key": part.key, "label": part.label, "amount": amount(part.size_bytes), **geometry})
         start += part.size_bytes
     return Bar(segments, amount(capacity), f"{capacity / whole:.2%}")
+
+
+def preset_links(form: SizingForm) -> list[tuple[str, str]]:
+    """Each keeps the other answers. The count goes, since it was chosen for another model."""
+    others = form.query(model=None, config=None, count=None)
+    return [(preset.name, f"?{urlencode({'model': preset.name})}&{others}".rstrip("&")) for preset in PRESETS]
 
 
 def display(form: SizingForm, answer: Answer) -> dict[str, Any]:
@@ -105,5 +112,5 @@ def _actions(form: SizingForm, answer: Answer) -> dict[str, Any]:
     return {
         "set_up": figures.set_up(option),
         "plan": f"{reverse('planner:plan')}?{urlencode(need | {'sizing': form.lasting_query(answer)})}",
-        "launch": gpu.sold_as_vm and size in gpu.vm_sizes() and f"{reverse('notifications:launch')}?{vm}",
+        "launch": option.offer.is_vm(size) and f"{reverse('notifications:launch')}?{vm}",
     }

@@ -20,7 +20,7 @@ from planner.sizing.hub import Hub
 from planner.sizing.job import CHOICES, MAXIMA, Job
 from planner.sizing.model import Model
 from planner.sizing.numbers import read_quantity
-from planner.sizing.reader import PACKED_PREFIX, read_config
+from planner.sizing.reader import MAX_REFERENCE_CHARACTERS, PACKED_PREFIX, read_config
 from planner.sizing.readiness import CHECKLIST, CHECKS, FACTORS, PROMPTS, Readiness
 from planner.sizing.sources import find_model
 
@@ -70,7 +70,9 @@ class SizingForm(CatalogueForm):
         help_text=_("A preset, a Hugging Face name or address, or a parameter count such as 70B."),
         widget=forms.TextInput({"list": "presets", "autocomplete": "off", "spellcheck": "false"}),
     )
-    config = LineField(label=_("Config"), required=False, max_length=8000, widget=forms.HiddenInput)
+    config = LineField(
+        label=_("Config"), required=False, max_length=MAX_REFERENCE_CHARACTERS, widget=forms.HiddenInput
+    )
     job = _choice("job", _("Job"))
     precision = _choice("precision", _("Weights"), blank=_("As published"))
     context = QuantityField("context", label=_("Context, tokens"), placeholder=_("Usual"))

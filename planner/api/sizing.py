@@ -7,7 +7,8 @@ from ninja import Field, Router
 from pydantic import BaseModel
 
 from inventory.errors import Refused
-from inventory.snapshot import snapshot
+from inventory.limits import MAX_COUNT
+from inventory.snapshot import Snapshot, snapshot
 from planner.hub import visitors_hub
 from planner.offers import offers
 from planner.sizing.answer import Question, SetUp, answer
@@ -36,7 +37,9 @@ class SizingIn(BaseModel):
     config: dict[str, Any] | None = Field(None, description="A `config.json`, in place of `model`.")
     job: str | None = _one_of("job")
     gpu: str | None = Field(None, description="Any spelling that an import reads. By default every type.")
-    count: int | None = Field(None, description="Describe this count, whether or not it fits.")
+    count: int | None = Field(
+        None, ge=1, le=MAX_COUNT, description="Describe this count, whether or not it fits."
+    )
     precision: str | None = _one_of("precision", "the config's")
     context: int | None = Field(None, description="Tokens in a request or a training sequence.")
     requests: int | None = Field(None, description="Requests to serve at once.")
@@ -56,7 +59,7 @@ class SizingIn(BaseModel):
     lora_rank: int | None = None
     lora_targets: str | None = _one_of("lora_targets")
     versus_gpu: str | None = Field(None, description="A second set-up to describe.")
-    versus_count: int | None = None
+    versus_count: int | None = Field(None, ge=1, le=MAX_COUNT)
     eu_only: bool = Field(False, description="Count only prices and stock in the EU.")
 
 
@@ -163,13 +166,20 @@ def post_sizing(request: HttpRequest, body: SizingIn) -> JsonResponse:
         given["tokens"] = read_quantity(body.tokens, field="tokens", most=MAXIMA["tokens"])
     question = Question(
         job=Job(**given),
-        set_up=SetUp(known.gpu(body.gpu).name if body.gpu else None, body.count),
-        versus=SetUp(known.gpu(body.versus_gpu).name if body.versus_gpu else None, body.versus_count),
+        set_up=SetUp(_gpu(known, body.gpu, field="gpu"), body.count),
+        versus=SetUp(_gpu(known, body.versus_gpu, field="versus_gpu"), body.versus_count),
         eu_only=body.eu_only,
         model=_model(body),
     )
     # Checking the answer against its schema on each call would take as long as finding it. A test does that.
     return JsonResponse(report(answer(question, offers(known, eu_only=body.eu_only))))
+
+
+def _gpu(known: Snapshot, spelling: str | None, *, field: str) -> str | None:
+    try:
+        return known.gpu(spelling).name if spelling else None
+    except Refused as refusal:
+        raise Refused(str(refusal), field=field) from None
 
 
 def _model(body: SizingIn) -> Model:

@@ -123,10 +123,10 @@ class Config:
             raise self._wrong(key, "text")
         return value or ""
 
-    def items(self, key: str) -> list[Any]:
+    def items(self, key: str, *, most: int = MAX_LAYERS) -> list[Any]:
         value = self.get(key)
-        if not isinstance(value, list | None):
-            raise self._wrong(key, "a list")
+        if not isinstance(value, list | None) or len(value or ()) > most:
+            raise self._wrong(key, f"a list of at most {most:,} entries")
         return value or []
 
     def entry(self, key: str, index: int) -> str:

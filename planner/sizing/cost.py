@@ -22,21 +22,24 @@ class Offer:
     free_in_one_block: int = 0
     eu_regions: tuple[str, ...] = ()
 
+    def is_vm(self, count: int) -> bool:
+        return self.gpu.sold_as_vm and count <= self.gpu.per_machine
+
     def sells(self, count: int) -> bool:
-        as_vm = self.gpu.sold_as_vm and count <= self.gpu.per_machine
-        return as_vm or self.gpu.sold_as_cluster or self.has(count)
+        return self.is_vm(count) or self.gpu.sold_as_cluster or count <= self.free_in_one_block
 
     def has(self, count: int) -> bool:
-        return count <= max(self.free_in_one_vm, self.free_in_one_block)
+        """A block comes in whole machines, so it is no stand-in for a small VM that is out of stock."""
+        small_vm = self.gpu.sold_as_vm and count < self.gpu.per_machine
+        return count <= self.free_in_one_vm or (count <= self.free_in_one_block and not small_vm)
 
-    @property
-    def break_even(self) -> float | None:
+    def break_even(self, count: int) -> float | None:
         """The share of the time that GPUs must be busy for reserving to cost less than on demand."""
         if not (self.reserved and self.on_demand and self.on_demand.amount):
             return None
         if self.reserved.currency != self.on_demand.currency:
             return None
-        return float(self.reserved.amount / self.on_demand.amount)
+        return float(self.reserved.amount * self.gpu.whole_machines(count) / (self.on_demand.amount * count))
 
 
 @dataclass(frozen=True)
@@ -48,10 +51,12 @@ class Cost:
 
 
 def costs(offer: Offer, count: int, effort: Effort | None) -> list[Cost]:
-    """For the run if its length is known, and else for a month. A reservation is paid for whole months."""
+    """For the run if its length is known, else for a month. Reservations are whole machines and months."""
     month = count * HOURS_PER_MONTH
     used = (effort.low, effort.high) if effort else (month, month)
-    held = month * (effort.months_to_reserve(count) if effort else 1)
+    held = (
+        offer.gpu.whole_machines(count) * HOURS_PER_MONTH * (effort.months_to_reserve(count) if effort else 1)
+    )
     markets = (
         ("on_demand", offer.on_demand, used),
         ("spot", offer.spot, used),

@@ -113,7 +113,7 @@ def availability(option: Option) -> str:
         return "In stock"
     if offer.has(option.count):
         return "Reservable"
-    if offer.gpu.sold_as_vm and option.count <= offer.gpu.per_machine:
+    if offer.is_vm(option.count):
         return "Out of stock"
     return "On request" if offer.sells(option.count) else "Not offered"
 
@@ -123,7 +123,7 @@ def headline(sizing: Sizing, option: Option) -> list[Line]:
     detailed, lines = option.detailed, []
     if isinstance(detailed, Serving):
         context = sizing.job.context_for(sizing.model)
-        lines.append((f"Requests at once, {context:,} tokens each", f"{detailed.concurrent_requests:,}"))
+        lines.append((f"Requests of {context:,} tokens at once", f"{detailed.concurrent_requests:,}"))
     elif isinstance(detailed, Training):
         lines.append(("Peak memory a GPU", gib(detailed.peak_bytes_per_gpu)))
     else:
@@ -145,30 +145,28 @@ def headline(sizing: Sizing, option: Option) -> list[Line]:
 
 def cost_lines(option: Option) -> list[Line]:
     lines = [(MARKETS[cost.market], _cost(option, cost)) for cost in option.costs]
-    if lines and (share := option.offer.break_even) is not None:
-        wins = (
-            f"when the GPUs are busy more than {share:.0%} of the time"
-            if share < 1
-            else "never, at these prices"
-        )
-        lines.append(("Reserving wins", wins))
+    if lines and (share := option.offer.break_even(option.count)) is not None:
+        busy = f"when the GPUs are busy more than {share:.0%} of the time"
+        lines.append(("Reserving wins", busy if share < 1 else "not at this count and these prices"))
     return lines
 
 
 def _cost(option: Option, cost: Cost) -> str:
-    period = "a month"
-    if option.months_to_reserve:
-        period = (
-            f"for {counted(option.months_to_reserve, 'month')}"
-            if cost.market == "reserved"
-            else "for the run"
-        )
-    low, high = _whole(cost.low), _whole(cost.high)
-    return f"{low if low == high else f'{low} to {high}'} {period}, at {cost.price} a GPU-hour"
+    months, gpus = option.months_to_reserve, option.count
+    if cost.market == "reserved":
+        gpus = option.offer.gpu.whole_machines(gpus)
+        total = f"{_whole(cost.high)} {'for ' + counted(months, 'month') if months else 'a month'}"
+    elif months:
+        total = f"{_whole(cost.low, digits=3)} to {_whole(cost.high, digits=3)} for the run"
+    else:
+        total = f"{_whole(cost.high)} a month"
+    machines = f", as whole machines ({gpus:,} GPUs)" if gpus != option.count else ""
+    return f"{total}{machines}, at {cost.price} a GPU-hour"
 
 
-def _whole(money: Money) -> str:
-    return str(Money(Decimal(round(money.amount)), money.currency)).replace(".00", "")
+def _whole(money: Money, *, digits: int = 20) -> str:
+    amount = round(Decimal(f"{money.amount:.{digits}g}"))
+    return str(Money(Decimal(amount), money.currency)).replace(".00", "")
 
 
 def all_lines(sizing: Sizing, option: Option) -> list[Line]:

@@ -10,6 +10,7 @@ MIB = 2**20
 GIB = 2**30
 GB = 10**9
 
+MAX_CHARACTERS = 100
 POWERS = {
     "": 0,
     **dict.fromkeys(("k", "thousand"), 3),
@@ -44,7 +45,9 @@ def read_quantity(text: str, *, field: str, most: int) -> int:
 
 
 def _match(text: str) -> re.Match[str] | None:
-    return QUANTITY.fullmatch(" ".join(unicodedata.normalize("NFKC", text[:100]).lower().split()))
+    if len(text) > MAX_CHARACTERS:
+        return None
+    return QUANTITY.fullmatch(" ".join(unicodedata.normalize("NFKC", text).lower().split()))
 
 
 def _read_digits(digits: str, *, scaled: bool, field: str) -> Decimal:

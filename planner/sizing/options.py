@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from inventory.errors import Refused
 from inventory.limits import MAX_COUNT
 from planner.sizing import first_cut
 from planner.sizing.cost import Cost, Offer, costs
@@ -62,8 +61,6 @@ class Sizing:
             self.estimator = kind(model, model.architecture, job)
 
     def on(self, offer: Offer, count: int | None = None) -> Option:
-        if count is not None and not 1 <= count <= MAX_COUNT:
-            raise Refused(f"Give a count from 1 to {MAX_COUNT:,}.", field="count")
         gpu, job = offer.gpu, self.job
         cut = first_cut.first_cut(self.first_cut_bytes, job, gpu)
         fewest = self.estimator.fewest(gpu) if self.estimator else cut.count

@@ -154,7 +154,10 @@ def delta_net(config: Config) -> Part:
 
 def mlp(config: Config, style: Style, *, width: int = 0, hidden: int = 0) -> Part:
     hidden = hidden or config.size("hidden_size")
-    width = width or config.size(style.dense_size, 4 * hidden)
+    # Only families with no default of their own take four times the hidden size.
+    width = width or config.size(
+        style.dense_size, None if config.defaults.get(style.dense_size) else 4 * hidden
+    )
     inputs = 1 + style.gated
     return Part(
         "mlp",

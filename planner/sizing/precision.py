@@ -39,6 +39,7 @@ NVFP4 = Precision("int4", "NVFP4", 4, 8 / 16)
 MXFP4 = Precision("mxfp4", "MXFP4", 4, 8 / 32, ONLY_EXPERTS, 3072 / 2880)
 PRECISIONS = {precision.name: precision for precision in (BF16, FP8, INT8, INT4, MXFP4, FP32)}
 
+MAX_EXCLUSIONS = 50_000
 EXCLUSION_KEYS = ("modules_to_not_convert", "ignore", "ignored_layers", "llm_int8_skip_modules")
 ROLE_PATTERNS = {
     "attention": re.compile(r"(self_attn|attention)(?!.*(norm|indexer))"),
@@ -85,12 +86,13 @@ def _format(section: Config, method: str) -> Precision | None:
 
 def _kept(section: Config, layers: int) -> tuple[tuple[str, float], ...]:
     """The share of layers in which the checkpoint lists each role as not quantised."""
-    names = [name[:200] for key in EXCLUSION_KEYS for name in section.items(key) if isinstance(name, str)]
+    listed = [name for key in EXCLUSION_KEYS for name in section.items(key, most=MAX_EXCLUSIONS)]
+    names = [name[:200] for name in listed if isinstance(name, str)]
     found: dict[tuple[str, str], str] = {}
     for name in names:
         role = next((role for role, pattern in ROLE_PATTERNS.items() if pattern.search(name)), None)
         if role and not re.search("vis(ion|ual)|audio|mtp", name):
-            index = re.search(r"\.([0-9]+)\.", name)
+            index = re.search(r"\.([0-9]{1,3})\.", name)
             found.setdefault((role, index[1] if index else "every"), name)
     # Checkpoints list thousands of modules; one name for each role and layer says the same.
     for key in EXCLUSION_KEYS:

@@ -24,7 +24,7 @@ K = 1024
 FP8 = {"quantization_config": {"quant_method": "fp8"}}
 MXFP4 = {"quantization_config": {"quant_method": "mxfp4"}}
 LLAMA_70B = shape(8192, 80, 64, 8, 28672, 128256)
-LLAMA_4 = shape(5120, 48, 40, 8, 8192, 202048, model_type="llama4_text")
+LLAMA_4 = shape(5120, 48, 40, 8, 8192, 202048)
 LLAMA_4_TOWER = {"vision_config": {"hidden_size": 1408, "image_size": 336, "vision_output_dim": 4096}}
 SIGLIP = {"hidden_size": 1152, "num_hidden_layers": 27, "intermediate_size": 4304, "patch_size": 14}
 GEMMA_3_TOWER = {"vision_config": SIGLIP | {"image_size": 896, "vision_use_head": False}}

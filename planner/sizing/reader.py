@@ -17,6 +17,8 @@ from planner.sizing.precision import declared_precision
 from planner.sizing.towers import MULTIMODAL, llava
 
 MAX_PARAMETERS = 10**14
+MAX_KINDS_OF_PART = 100
+MAX_REFERENCE_CHARACTERS = 4_000
 PACKED_PREFIX = "config:"
 TEXT_SECTIONS = ("text_config", "llm_config", "language_config")
 MAIN_SIZES = ("hidden_size", "num_hidden_layers", "vocab_size")
@@ -35,7 +37,7 @@ def read_config(document: object, *, name: str = "", hub_parameters: int = 0) ->
     text = text.hoisting("attn_config", "ffn_config").with_defaults(reading.defaults)
     if not any(map(text.spelling, MAIN_SIZES)) and (family is None or text.used is config.used):
         raise refuse(_why_not_a_model(config))
-    architecture = _architecture(reading, config, text)
+    architecture = _plausible(_architecture(reading, config, text))
     quantised = config if config.section("quantization_config") else text
     precision, notes = declared_precision(quantised, layers=len(architecture.layers))
     exact = family is not None and (outer_type in MULTIMODAL or outer_type in FAMILIES)
@@ -46,14 +48,10 @@ def read_config(document: object, *, name: str = "", hub_parameters: int = 0) ->
         )
     elif assumed := [f"{key} {text.size(key):,}" for key in MAIN_SIZES if _is_assumed(text, key)]:
         notes.append(f"The config leaves to its family's defaults: {', '.join(assumed)}.")
-    if not architecture.total(lambda part: part.matrices):
-        raise refuse("The config describes layers with nothing in them.")
     if hub_parameters and not exact:
         architecture, note = _check_with_hub(architecture, hub_parameters, _why_hub_misleads(quantised, text))
         notes.append(note)
     parameters = architecture.text_parameters + architecture.towers
-    if parameters > MAX_PARAMETERS:
-        raise refuse(f"The config describes more than {short(MAX_PARAMETERS)} parameters.")
     return Model(
         name=name or f"a {short(parameters)} {outer_type if exact else 'custom'} model",
         parameters=parameters,
@@ -103,6 +101,16 @@ def _architecture(family: Family, config: Config, text: Config) -> Architecture:
     )
 
 
+def _plausible(architecture: Architecture) -> Architecture:
+    if architecture.text_parameters + architecture.towers > MAX_PARAMETERS:
+        raise refuse(f"The config describes more than {short(MAX_PARAMETERS)} parameters.")
+    if not architecture.total(lambda part: part.matrices):
+        raise refuse("The config describes layers with nothing in them.")
+    if len(architecture.parts) > MAX_KINDS_OF_PART:
+        raise refuse(f"The config describes more than {MAX_KINDS_OF_PART} different kinds of layer.")
+    return architecture
+
+
 def _tied(config: Config, text: Config) -> bool:
     """Versions of transformers save this switch at either level of a multimodal config."""
     key = "tie_word_embeddings"
@@ -146,7 +154,10 @@ def _check_with_hub(architecture: Architecture, total: int, misleads: str) -> tu
 
 def _pack(payload: dict[str, Any]) -> str:
     packed = zlib.compress(json.dumps(payload, separators=(",", ":")).encode(), 9)
-    return PACKED_PREFIX + base64.urlsafe_b64encode(packed).decode().rstrip("=")
+    reference = PACKED_PREFIX + base64.urlsafe_b64encode(packed).decode().rstrip("=")
+    if len(reference) > MAX_REFERENCE_CHARACTERS:
+        raise refuse("The settings in this config are too long to be a model's.")
+    return reference
 
 
 def unpack(reference: str) -> Model:

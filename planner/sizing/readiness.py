@@ -87,7 +87,7 @@ class Readiness:
             )
         if self._count(FACTORS, "rent", "buy"):
             verdicts.append(
-                f"{self._count(FACTORS, 'buy')} of the six factors favour buying. {self._rent_or_buy()}"
+                f"Factors that favour buying: {self._count(FACTORS, 'buy')} of 6. {self._rent_or_buy()}"
             )
         if open_items := [
             item.text.split(":")[0] for key, item in CHECKLIST.items() if self.answers.get(key) == "open"

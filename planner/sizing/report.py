@@ -64,7 +64,7 @@ def _option(option: Option) -> dict[str, Any]:
             }
             for cost in option.costs
         ],
-        "break_even_utilization": option.offer.break_even,
+        "break_even_utilization": option.offer.break_even(option.count),
     }
 
 

@@ -19,6 +19,7 @@ SAMPLER_BYTES_PER_LOGIT = 15
 RUNTIME_BYTES = GIB // 4
 NCCL_BYTES = round(1.85 * GIB)
 START_MARGIN_BYTES = 4 * GIB  # older versions of the engine take up to about this much more
+MAX_STAGES = 64
 
 BANDWIDTH_SHARES = (0.4, 0.75)
 COMPUTE_SHARES = (0.25, 0.5)
@@ -122,7 +123,7 @@ class ServingEstimator:
     def _deepest(self, gpu: GpuSpec, tensor: int) -> int:
         """Once the weights are down to a quarter of a GPU, more stages add latency and little room."""
         enough = ceil(4 * self._shard(tensor, 1).weights / (capacity_bytes(gpu) * self.job.utilization))
-        return min(len(self.architecture.layers), max(enough, 2, gpu.per_machine // tensor))
+        return min(len(self.architecture.layers), MAX_STAGES, max(enough, 2, gpu.per_machine // tensor))
 
     def _estimate(self, gpu: GpuSpec, tensor: int, stages: int, replicas: int) -> Serving:
         weights, overhead, per_request = self._shard(tensor, stages)

@@ -12,10 +12,9 @@ from django.views.decorators.vary import vary_on_headers
 from inventory.errors import Refused
 from inventory.forms import show_refusal
 from planner.hub import visitors_hub
-from planner.size_display import display
+from planner.size_display import display, preset_links
 from planner.size_forms import ConfigForm, SizingForm, naming
 from planner.sizing.hub import HubRefused, StillReading
-from planner.sizing.presets import PRESETS
 
 # A whole page waits only this long for the hub; its answer then follows on its own.
 PAGE_PATIENCE_S = 1
@@ -33,7 +32,7 @@ def size(request: HttpRequest) -> HttpResponse:
     fragment = "HX-Request" in request.headers and "HX-History-Restore-Request" not in request.headers
     form = SizingForm(asked if asked.keys() & {"model", "config"} else EXAMPLE | asked)
     context = _result(form, wait_s=None if fragment or "wait" in asked else PAGE_PATIENCE_S)
-    context |= {"form": form, "config_form": config_form, "presets": PRESETS}
+    context |= {"form": form, "config_form": config_form, "presets": preset_links(form), "fragment": fragment}
     if not fragment:
         return render(request, "planner/size/page.html", context)
     response = render(request, "planner/size/answer.html", context)

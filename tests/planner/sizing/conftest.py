@@ -1,0 +1,79 @@
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from tests.planner.sizing.made_up import TINY
+
+TOKEN = "operators-token"
+
+
+class FakeHub(ThreadingHTTPServer):
+    """Answers as the hub does: 401 alike for gated, private and missing models."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), HubHandler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.models = {}
+        self.seen = []
+        self.released = threading.Event()
+
+    def add(self, name, config=TINY, *, access="public", total=None, answer=None):
+        self.models[name] = {"config": config, "access": access, "total": total, "answer": answer}
+
+    def handle_error(self, request, client_address):
+        """Clients hang up on slow and oversized answers on purpose."""
+
+
+class HubHandler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        authorised = self.headers["Authorization"] == f"Bearer {TOKEN}"
+        self.server.seen.append((self.path, authorised))
+        about = self.path.startswith("/api/models/")
+        name = self.path.removeprefix("/api/models")[1:].split("?")[0].split("/resolve/")[0]
+        model = self.server.models.get(name)
+        if model is None or (model["access"] != "public" and not authorised):
+            self.reply(401, {"error": "Invalid username or password."})
+        elif about:
+            self.reply(
+                200, {"private": model["access"] == "private", "safetensors": {"total": model["total"]}}
+            )
+        elif model["answer"]:
+            model["answer"](self)
+        else:
+            self.reply(200, model["config"])
+
+    def reply(self, status, document=None, **headers):
+        body = json.dumps(document).encode()
+        self.send_response(status)
+        for name, value in {"Content-Length": len(body), **headers}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *args):
+        pass
+
+
+@pytest.fixture
+def start_hub():
+    started = []
+
+    def start():
+        started.append(server := FakeHub())
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        return server
+
+    yield start
+    for server in started:
+        server.released.set()
+        server.shutdown()
+        server.server_close()
+
+
+@pytest.fixture
+def fake_hub(start_hub, settings):
+    server = start_hub()
+    settings.HF_ENDPOINT, settings.HF_TOKEN = server.url, TOKEN
+    return server

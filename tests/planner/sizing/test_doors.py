@@ -1,0 +1,243 @@
+"""The page, the command and the API."""
+
+import html
+import json
+import re
+from datetime import timedelta
+from decimal import Decimal
+from io import StringIO
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.core.management import CommandError, call_command
+from django.utils import timezone
+
+from inventory.models import Stock
+from inventory.snapshot import snapshot
+from planner.api.sizing import SizingOut
+from planner.estimates import saved_sizing
+from planner.offers import offers
+from planner.views import size as size_view
+from tests.inventory.factories import BlockFactory, RegionFactory, ReservationFactory, StockFactory
+from tests.planner.sizing.made_up import TINY, TINY_PARAMETERS
+
+pytestmark = pytest.mark.django_db
+HTMX = {"HX-Request": "true"}
+
+
+def command(*arguments):
+    call_command("size", *map(str, arguments), stdout=(out := StringIO()))
+    return out.getvalue()
+
+
+def post(client, **body):
+    return client.post("/api/v1/sizing", json.dumps(body), content_type="application/json")
+
+
+def words(markup):
+    return " ".join(html.unescape(re.sub("<[^>]+>", " ", markup)).split())
+
+
+def link(response, text):
+    href = re.search(rf'href="([^"]+)">{text}', response.text)[1]
+    address = urlsplit(html.unescape(href))
+    return address.path, {name: values[0] for name, values in parse_qs(address.query).items()}
+
+
+@pytest.mark.parametrize(
+    ("job", "needed", "gpu", "count", "memory", "route"),
+    [
+        ("serve", 168, "H100", 4, 320, "one VM"),
+        ("serve", 168, "H200", 2, 282, "one VM"),
+        ("serve", 168, "B200", 1, 192, "one VM"),
+        ("finetune", 1120, "B200", 8, 1536, "one VM"),
+        ("finetune", 1120, "H100", 16, 1280, "a cluster of 2 machines"),
+        ("finetune", 1120, "H200", 8, 1128, "one VM"),
+    ],
+)
+def test_the_first_cut_of_70b_comes_out_of_the_page_and_the_command(
+    client, job, needed, gpu, count, memory, route
+):
+    result = json.loads(command("70B", "--job", job, "--gpu", gpu, "--json"))
+    (option,) = result["options"]
+    kind = "vm" if route == "one VM" else "cluster"
+    assert (result["first_cut_gb"], result["kv_bytes_per_token"], option["detailed"]) == (needed, None, None)
+    assert option["first_cut"] == {"count": count, "memory_gb": memory, "route": kind}
+
+    page = client.get("/size/", {"model": "70B", "job": job}).text
+    row = words(re.search(rf">{gpu}</a>.*?</tr>", page, re.DOTALL)[0])
+    assert f"= {needed:,} GB" in page
+    assert re.search(f"{count} GPUs? · {memory:,} GB {route}", row)
+    printed = command("70B", "--job", job, "--gpu", gpu)
+    assert f"{count} ({memory:,} GB): {route}" in printed
+    for text in (row, printed):
+        assert ("8 GB is left for activations" in text) == (memory == 1128)
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        {"job": "serve", "requests": 200, "context": 16384, "precision": "fp8", "utilization": 0.95},
+        {"job": "finetune", "batch": 2, "tokens": "20B", "states": "bf16", "count": 32, "versus_gpu": "B200"},
+    ],
+)
+def test_the_page_the_command_and_the_api_give_the_same_figures(client, question):
+    StockFactory(price_per_gpu_hour=Decimal("2.50"))
+    question |= {"gpu": "h100s"}
+    flags = [part for name, value in question.items() for part in (f"--{name.replace('_', '-')}", value)]
+    result = post(client, model="Llama 3.1 70B", **question).json()
+    assert result == json.loads(command("Llama 3.1 70B", *flags, "--json"))
+    assert SizingOut.model_validate(result).model_dump(mode="json") == result
+
+    detailed = result["options"][0]["detailed"]
+    figure = detailed.get("concurrent_requests") or f"{detailed['peak_bytes_per_gpu'] / 2**30:.1f} GiB"
+    page = client.get("/size/", {"model": "Llama 3.1 70B", **question}).text
+    assert f"<dd>{figure}</dd>" in page
+    assert f"{detailed['count']} × H100 can" in page
+
+
+def test_the_api_sizes_a_config_on_the_whole_catalogue(client):
+    result = post(client, config=TINY | {"time_step_limit": [0, float("inf")]}).json()
+    assert (result["parameters"], result["exact"], len(result["options"])) == (TINY_PARAMETERS, True, 9)
+
+
+def test_the_api_never_reads_a_path(client, tmp_path):
+    (path := tmp_path / "config.json").write_text(json.dumps(TINY))
+    assert post(client, model=str(path)).status_code == 422
+    assert json.loads(command(path, "--json")) == json.loads(command(tmp_path, "--json"))
+
+
+@pytest.mark.parametrize(
+    ("body", "field"),
+    [
+        ({}, "model"),
+        ({"model": "70B", "config": TINY}, "model"),
+        ({"config": {"name": "x"}}, "config"),
+        ({"model": "70B", "gpu": "A100"}, "gpu"),
+        ({"model": "70B", "count": 100_001}, "count"),
+        ({"model": "70B", "versus_count": 0}, "versus_count"),
+        ({"model": "70B", "versus_gpu": "H1"}, "versus_gpu"),
+        ({"model": "70B", "tokens": "many"}, "tokens"),
+        ({"model": "70B", "job": ""}, "job"),
+    ],
+)
+def test_the_api_names_the_field_at_fault(client, body, field):
+    response = post(client, **body)
+    assert (response.status_code, list(response.json()["errors"])) == (422, [field])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["missing.json"], "Cannot read missing.json: No such file"),
+        (["70B", "--count", "abc"], "count: Enter a whole number"),
+        (["70B", "--utilization", "0"], "utilization: Give a share"),
+        (["70B", "--job", "dream"], "job: .* is not one of serve"),
+    ],
+)
+def test_the_command_names_the_cause_of_bad_input(arguments, cause):
+    with pytest.raises(CommandError, match=cause):
+        command(*arguments)
+
+
+def test_a_bad_answer_gets_a_message_at_its_field_and_the_others_are_kept(client):
+    page = client.get("/size/", {"model": "<b>70B", "context": "lots", "requests": "77"}).text
+    assert 'id="id_context_error"' in page
+    assert 'value="77"' in page
+    assert "<b>70B" not in page
+
+
+def test_htmx_gets_the_answer_alone_and_a_short_address_to_share(client):
+    response = client.get(
+        "/size/", {"model": "7B", "job": "serve", "batch": "", "requests": "1k"}, headers=HTMX
+    )
+    assert "<html" not in response.text
+    assert response["HX-Push-Url"] == "/size/?model=7B&requests=1000"
+
+
+@pytest.mark.parametrize("field", ["pasted", "upload"])
+def test_a_config_is_sized_with_the_other_answers_and_can_be_shared(client, field):
+    content = (
+        json.dumps(TINY)
+        if field == "pasted"
+        else SimpleUploadedFile("config.json", json.dumps(TINY).encode())
+    )
+    address = client.post("/size/?model=70B&job=lora", {field: content})["Location"]
+    page = client.get(address).text
+    assert f"{TINY_PARAMETERS:,}, counted from the architecture" in page
+    assert "with LoRA" in page
+
+
+def test_a_broken_config_stays_in_the_box_with_its_cause(client):
+    page = client.post("/size/", {"pasted": "{not json"}).text
+    assert "not valid JSON" in page
+    assert "{not json</textarea>" in page
+
+
+def test_a_slow_hub_does_not_hold_up_the_page(client, fake_hub, monkeypatch):
+    monkeypatch.setattr(size_view, "PAGE_PATIENCE_S", 0.01)
+    fake_hub.add("org/slow", answer=lambda handler: fake_hub.released.wait() and handler.reply(200, TINY))
+    _, rest = link(client.get("/size/", {"model": "org/slow"}), "Show the answer")
+    fake_hub.released.set()
+    assert "can serve org/slow" in client.get("/size/", rest).text
+
+
+def test_a_model_that_the_hub_withholds_opens_the_paste_box(client, fake_hub):
+    page = client.get("/size/", {"model": "org/absent", "wait": "on"}).text
+    assert "gated, private or does not exist" in page
+    assert re.search(r"open>\s*<summary>Use your own config.json", page)
+
+
+def test_one_click_carries_a_vm_to_launch_instance(client):
+    response = client.get("/size/", {"model": "70B", "gpu": "H100"})
+    assert link(response, "Launch 4") == ("/launch/", {"gpu": "H100", "count": "4"})
+
+
+def test_the_planner_gets_the_detailed_count_the_term_and_a_sizing_that_needs_no_hub(client, fake_hub):
+    fake_hub.add(
+        "org/large", TINY | {"hidden_size": 8192, "num_hidden_layers": 80, "intermediate_size": 28672}
+    )
+    question = {"model": "org/large", "job": "finetune", "gpu": "H100", "tokens": "15B", "wait": "on"}
+    path, need = link(
+        client.get("/size/", question | {"restarts": "unsure", "eu_only": "on"}), "Plan a reservation"
+    )
+    fake_hub.models.clear()
+    saved = saved_sizing(need.pop("sizing"))
+    assert (path, need) == ("/", {"gpu": "H100", "count": "24", "term": "1m", "region": "eu"})
+    assert re.fullmatch(
+        r"Full fine-tuning, org/large: [\d,.]+ GB by the first cut; .* on 24 × H100\.", saved["summary"]
+    )
+    assert saved["readiness"] == [["Does it restart cleanly from a checkpoint?", "Not sure"]]
+    assert json.loads(json.dumps(saved)) == saved == saved_sizing(saved["query"])
+
+
+@pytest.mark.parametrize(
+    "query", ["", "%%%", "model=org/name", "model=70B&count=0", "model=70B&job=x", "a=b&" * 5000]
+)
+def test_a_query_that_does_not_parse_saves_nothing(query):
+    assert saved_sizing(query) is None
+
+
+def h100_offer(**options):
+    return next(offer for offer in offers(snapshot(), **options) if offer.gpu.name == "H100")
+
+
+def test_offers_follow_the_stock_at_once_and_forget_it_when_it_goes_stale(settings, time_machine):
+    row = StockFactory(free_per_machine=[7, 4])
+    assert h100_offer().free_in_one_vm == 4
+    Stock.objects.filter(pk=row.pk).update(free_per_machine=[8])
+    assert h100_offer().free_in_one_vm == 8
+    time_machine.move_to(timezone.now() + settings.PLANNER_STOCK_MAX_AGE + timedelta(seconds=1))
+    assert h100_offer().free_in_one_vm == 0
+
+
+def test_offers_leave_out_unlisted_and_full_blocks_and_on_request_those_outside_the_eu():
+    BlockFactory(count=64, price_per_gpu_hour=3)
+    BlockFactory(count=128, price_per_gpu_hour=2, region=RegionFactory(name="Oslo", country="NO"))
+    BlockFactory(count=512, price_per_gpu_hour=1, listed=False)
+    full = BlockFactory(count=256, price_per_gpu_hour=1)
+    ReservationFactory(block=full, count=256, end=full.earliest_start + timedelta(days=365))
+    anywhere, in_eu = h100_offer(), h100_offer(eu_only=True)
+    assert (anywhere.free_in_one_block, anywhere.reserved.amount) == (128, 2)
+    assert (in_eu.free_in_one_block, in_eu.reserved.amount, in_eu.eu_regions) == (64, 3, ("Frankfurt",))
