@@ -1,6 +1,7 @@
 """Celery: the broker, the worker's shape, and what beat runs. Tasks carry no data, only "look now"."""
 
 import os
+from datetime import UTC, datetime
 from typing import Any
 
 from celery import Celery
@@ -17,6 +18,8 @@ SECONDS_BETWEEN_RUNS = {
     "notifications.tasks.prune_messages": 3_600,
     "config.tasks.apply_retention": 3_600,
 }
+# Beat keeps no state, so all is due when it starts. Otherwise frequent restarts would starve the hourly tasks.
+LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
 
 
 def _broker() -> dict[str, Any]:
@@ -26,7 +29,7 @@ def _broker() -> dict[str, Any]:
         return {"broker_url": settings.REDIS_URL, "broker_transport_options": options}
     folder = settings.PLANNER_DATA_DIR / "broker"
     return {
-        "broker_url": "filesystem://",
+        "broker_url": "filesystem://localhost",
         "broker_transport": "config.broker:Transport",
         "broker_transport_options": {
             "data_folder_in": str(folder),
@@ -51,12 +54,19 @@ app.conf.update(
     # A thread pool acknowledges late, and a small prefetch would hold nudges back until it does.
     worker_prefetch_multiplier=32,
     worker_enable_remote_control=False,
+    worker_cancel_long_running_tasks_on_connection_loss=True,
     worker_hijack_root_logger=False,
     beat_scheduler="celery.beat:Scheduler",
     # A run that no worker took before the next is due is dropped, so an outage leaves no backlog.
     beat_schedule={
-        task: {"task": task, "schedule": seconds, "options": {"expires": max(seconds, 10)}}
+        task: {
+            "task": task,
+            "schedule": seconds,
+            "last_run_at": LONG_AGO,
+            "options": {"expires": max(seconds, 10)},
+        }
         for task, seconds in SECONDS_BETWEEN_RUNS.items()
     },
 )
+app.steps["worker"].add("notifications.delivery.watch:Watch")
 app.autodiscover_tasks()

@@ -1,9 +1,7 @@
-from typing import Any
-
-from celery import shared_task, signals
+from celery import shared_task
 
 from notifications import health, matching, outbox
-from notifications.delivery import dispatcher, watch
+from notifications.delivery import dispatcher
 
 
 @shared_task
@@ -25,13 +23,3 @@ def sweep_alerts() -> None:
 @shared_task
 def prune_messages() -> None:
     outbox.prune()
-
-
-@signals.worker_init.connect
-def start_watch(**_: Any) -> None:
-    watch.start()
-
-
-@signals.worker_shutting_down.connect
-def stop_claiming(**_: Any) -> None:
-    dispatcher.stopping.set()

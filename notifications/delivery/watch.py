@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Callable
 
+from celery import bootsteps
 from django.db import close_old_connections
 
 from notifications import health
@@ -14,10 +15,15 @@ logger = logging.getLogger(__name__)
 PERIOD_SECONDS = 3
 
 
-def start() -> None:
-    # Two threads, because a long dispatch must not silence the heartbeat. The worker waits for both to end.
-    for chore in (dispatch, lambda: health.note_alive(health.WORKER)):
-        threading.Thread(target=_repeat, args=[chore], name="watch").start()
+class Watch(bootsteps.StartStopStep):
+    def start(self, worker: object) -> None:
+        # Two threads, because a long dispatch must not silence the heartbeat. The process waits for both.
+        for chore in (dispatch, lambda: health.note_alive(health.WORKER)):
+            threading.Thread(target=_repeat, args=[chore], name="watch").start()
+
+    def close(self, worker: object) -> None:
+        """The first thing a worker does when told to stop: claim no more, and finish what is in flight."""
+        stopping.set()
 
 
 def _repeat(chore: Callable[[], None]) -> None:

@@ -138,7 +138,7 @@ class Message(models.Model):
 
 class Attempt(models.Model):
     message = models.ForeignKey(Message, models.CASCADE, related_name="attempts")
-    at = models.DateTimeField(default=timezone.now)
+    at = models.DateTimeField(default=timezone.now, db_index=True)
     duration_ms = models.PositiveIntegerField(default=0)
     delivered = models.BooleanField()
     status_code = models.PositiveSmallIntegerField(null=True, blank=True, help_text="HTTP or SMTP.")
