@@ -342,7 +342,7 @@ class Migration(migrations.Migration):
                     models.Index(
                         fields=["status", "gpu", "market", "region", "eu_only", "size"], name="alert_wish"
                     ),
-                    models.Index(fields=["status", "expires_at"], name="alert_expiry"),
+                    models.Index(fields=["expires_at", "status"], name="alert_expiry"),
                 ],
                 "constraints": [
                     models.CheckConstraint(
