@@ -40,7 +40,7 @@ def match_clusters(*, gpu_ids: Collection[int], **_: Any) -> None:
 
 
 def sweep() -> None:
-    """Lapse old alerts, and fire those that no announcement reached. It looks first, and locks only to fire."""
+    """Lapse old alerts, and fire those that no announcement reached. It locks only when one is due."""
     lapse_alerts()
     if any(_waiting_for(row).exists() for row in vm_stock() if row.free_at_once):
         with transaction.atomic():

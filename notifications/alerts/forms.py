@@ -100,7 +100,7 @@ class ClusterAlertForm(AlertForm, NeedForm):
         self.offer_gpus("gpu", gpus)
         self.offer_gpus("backup_gpu", gpus, none=_("None"))
         self.fields["count"].help_text = _("Rounded up to whole machines.")
-        self.fields["latest_start"].help_text = _("A window of starts fires more often than one day.")
+        self.fields["latest_start"].help_text = _("Any start up to this day will do.")
         self.fields["backup_count"].help_text = _("If empty, enough to keep the memory and the compute.")
 
     def wish(self) -> Wish:

@@ -91,7 +91,8 @@ class Alert(Linked):
         indexes = [
             # A stock report reaches only the alerts that it fires, however many others wait.
             models.Index(name="alert_wish", fields=["status", "gpu", "market", "region", "eu_only", "size"]),
-            models.Index(name="alert_expiry", fields=["status", "expires_at"]),
+            # With the status first, SQLite would prefer this index for that search too.
+            models.Index(name="alert_expiry", fields=["expires_at", "status"]),
         ]
         constraints = [
             models.CheckConstraint(
@@ -114,7 +115,7 @@ class Alert(Linked):
         return self.link("alert")
 
     def link(self, page: str) -> str:
-        """The private path of `alert`, `confirm`, `alerts` or `unsubscribe`. No token opens another's page."""
+        """The private path of `alert`, `confirm`, `alerts` or `unsubscribe`. Each has its own token."""
         return reverse(f"notifications:{page}", kwargs={"token": self.token(page)})
 
     def wish(self) -> dict[str, object]:

@@ -84,7 +84,7 @@ def _act(request: HttpRequest, alert: Alert) -> Saved:
 
 @require_POST
 def cancel_alert(request: HttpRequest, token: str) -> HttpResponse:
-    """From the list, it leads back to the list. It cannot work that address out, or any link would open it."""
+    """It leads back to the list only for a sender who already has the list's token."""
     alert = lifecycle.cancel(alert=alert_for(token))
     came_from = request.POST.get("list", "")
     if TOKEN.fullmatch(came_from):

@@ -20,7 +20,7 @@ class EndpointFactory(DjangoModelFactory):
 
 
 class AlertFactory(DjangoModelFactory):
-    """A confirmed alert that waits for a VM. `count` must be a VM size or None; `hooked=True` adds a webhook."""
+    """It waits for a VM. `count` must be a VM size or None; `hooked=True` adds a webhook."""
 
     class Meta:
         model = Alert

@@ -164,4 +164,4 @@ def test_an_alert_that_nobody_confirms_is_deleted_with_all_that_it_holds():
     cancel(alert=ask(4))
     with later(days=8):
         sweep()
-    assert not (Alert.objects.exists() or Endpoint.objects.exists() or Message.objects.exists())
+    assert [model.objects.count() for model in (Alert, Endpoint, Message)] == [0, 0, 0]

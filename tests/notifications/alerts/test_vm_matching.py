@@ -155,3 +155,19 @@ def test_a_report_that_fires_many_alerts_works_in_bulk():
         report(8)
     assert news().count() == 200
     assert len(queries) < 30
+
+
+def test_a_report_finds_its_alerts_by_the_index_down_to_the_size():
+    if connection.vendor != "sqlite":
+        pytest.skip("PostgreSQL plans by its statistics, which the benchmark covers")
+    with CaptureQueriesContext(connection) as queries:
+        report(7)
+    (search,) = (query["sql"] for query in queries if "notifications_alert" in query["sql"])
+    with connection.cursor() as cursor:
+        plan = [
+            row[-1]
+            for row in cursor.execute(f"EXPLAIN QUERY PLAN {search}")
+            if "notifications_alert" in row[-1]
+        ]
+    assert plan
+    assert all("alert_wish" in step and "size<" in step for step in plan)
