@@ -113,14 +113,14 @@ def is_public(url: str) -> bool:
 
 
 def require_safe_for_production(settings: dict[str, Any]) -> None:
-    if faults := list(_production_faults(settings)):
+    if faults := [*_unsafe(settings), *_incomplete(settings)]:
         lines = "".join(f"\n  - {fault}" for fault in faults)
         raise ImproperlyConfigured(
             f"PLANNER_SITE_URL is a public address, so these must be put right:{lines}"
         )
 
 
-def _production_faults(settings: dict[str, Any]) -> Iterator[str]:
+def _unsafe(settings: dict[str, Any]) -> Iterator[str]:
     if not settings["PLANNER_SITE_URL"].startswith("https://"):
         yield "PLANNER_SITE_URL must start with https://, because logins and private links travel over it."
     if settings["DEBUG"]:
@@ -132,6 +132,9 @@ def _production_faults(settings: dict[str, Any]) -> Iterator[str]:
         or key.startswith("django-insecure")
     ):
         yield f"SECRET_KEY must be at least {SECRET_KEY_LENGTH} random characters."
+
+
+def _incomplete(settings: dict[str, Any]) -> Iterator[str]:
     if not settings["EMAIL_URL"].startswith("smtp"):
         yield "EMAIL_URL must name an SMTP server, or no customer would get a message."
     for name in ("PLANNER_FROM_EMAIL", "PLANNER_SALES_EMAIL"):

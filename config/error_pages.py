@@ -29,6 +29,7 @@ def show(request: HttpRequest, problem: Problem, *, heading: object = None) -> H
         return problem.document()
     context = {
         **site(request),
+        "is_sample": False,
         "request": request,
         "status": problem.status,
         "heading": heading or HEADINGS.get(problem.status, OTHER_HEADING),
@@ -36,7 +37,7 @@ def show(request: HttpRequest, problem: Problem, *, heading: object = None) -> H
         "request_id": request_id.get(),
         "in_desk": request.path_info.startswith("/admin/"),
     }
-    # With no context processors: they read the session, and the database may be what failed.
+    # With no session and no note on sample data, because the database may be what failed.
     page = render_to_string("config/error.html", context)
     return HttpResponse(page, status=problem.status, headers=problem.headers)
 

@@ -16,7 +16,7 @@ class Scope(models.TextChoices):
     METRICS_READ = "metrics:read", "Read metrics"
 
 
-class ApiToken(models.Model):
+class Token(models.Model):
     """Lets a program use the staff routes of the API. Only a digest of its secret is kept."""
 
     name = models.CharField(max_length=100, help_text="History shows this name beside what the token did.")

@@ -25,7 +25,7 @@ def is_owed(user: Any) -> bool:
 
 
 def check_code(*, user: User, code: str) -> Device | None:
-    """The device that accepts the code. django-otp refuses a used code, and waits longer after each wrong one."""
+    """The device that accepts it. django-otp refuses a used code, and waits longer after each wrong one."""
     code = "".join(code.split()).lower()
     kind = TOTPDevice if len(code) == APP_CODE_DIGITS else StaticDevice
     device = kind.objects.filter(user=user, confirmed=True).first()

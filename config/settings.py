@@ -147,6 +147,7 @@ TEMPLATES = [
         },
     }
 ]
+NINJA_PAGINATION_CLASS = "config.api.paging.BoundedPages"
 FORM_RENDERER = "config.branding.FormRenderer"
 
 STATIC_URL = "/static/"

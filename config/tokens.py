@@ -9,7 +9,7 @@ from django.db import transaction
 from django.http import HttpRequest
 from django.utils import timezone
 
-from config.models import ApiToken, Scope
+from config.models import Scope, Token
 from config.problems import Problem
 from inventory.history import record
 
@@ -20,10 +20,10 @@ LAST_USED_STEP = timedelta(minutes=10)
 
 
 @transaction.atomic
-def create_token(*, name: str, scopes: Collection[str], actor: str) -> tuple[ApiToken, str]:
+def create_token(*, name: str, scopes: Collection[str], actor: str) -> tuple[Token, str]:
     """The new token, and its secret, which cannot be read again."""
     secret = OPENING + secrets.token_hex(32)
-    token = ApiToken.objects.create(
+    token = Token.objects.create(
         name=name, scopes=sorted(set(scopes)), digest=_digest(secret), prefix=secret[:10]
     )
     record(token, f"Created with {', '.join(token.scopes)}.", actor=actor)
@@ -31,12 +31,12 @@ def create_token(*, name: str, scopes: Collection[str], actor: str) -> tuple[Api
 
 
 @transaction.atomic
-def revoke_token(*, token: ApiToken, actor: str) -> None:
-    if ApiToken.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
+def revoke_token(*, token: Token, actor: str) -> None:
+    if Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
         record(token, "Revoked.", actor=actor)
 
 
-def authenticate(request: HttpRequest, *, scope: Scope, required: bool) -> ApiToken | None:
+def authenticate(request: HttpRequest, *, scope: Scope, required: bool) -> Token | None:
     """The token that the request carries. One that is sent must be good, even where none is required."""
     scheme, _, secret = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
     if scheme.lower() != "bearer":
@@ -44,7 +44,7 @@ def authenticate(request: HttpRequest, *, scope: Scope, required: bool) -> ApiTo
             detail = f"Send a token with the scope {scope} in the header 'Authorization: Bearer'."
             raise Problem(401, detail, headers={"WWW-Authenticate": "Bearer"})
         return None
-    token = ApiToken.objects.filter(digest=_digest(secret.strip()), revoked_at=None).first()
+    token = Token.objects.filter(digest=_digest(secret.strip()), revoked_at=None).first()
     if token is None:
         challenge = 'Bearer error="invalid_token"'
         raise Problem(401, "This token is unknown or revoked.", headers={"WWW-Authenticate": challenge})
@@ -56,10 +56,10 @@ def authenticate(request: HttpRequest, *, scope: Scope, required: bool) -> ApiTo
     return token
 
 
-def _note_use(token: ApiToken) -> None:
+def _note_use(token: Token) -> None:
     now = timezone.now()
     if token.last_used_at is None or now - token.last_used_at > LAST_USED_STEP:
-        ApiToken.objects.filter(pk=token.pk).update(last_used_at=now)
+        Token.objects.filter(pk=token.pk).update(last_used_at=now)
 
 
 def _digest(secret: str) -> str:

@@ -9,14 +9,14 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from unfold.decorators import action, display
 
-from config.models import ApiToken
+from config.models import Token
 from config.token_forms import TokenForm
 from config.tokens import create_token, revoke_token
 from inventory.desk import DeskAdmin, admin_url, dress
 from inventory.history import actor_of
 
 
-@admin.register(ApiToken)
+@admin.register(Token)
 class TokenAdmin(DeskAdmin):
     list_display = ["name", "prefix", "state", "may", "created_at", "last_used_at"]
     fields = readonly_fields = ["name", "prefix", "may", "created_at", "last_used_at", "revoked_at"]
@@ -24,28 +24,28 @@ class TokenAdmin(DeskAdmin):
     actions = ["revoke_selected", "export_csv"]
     actions_detail = ["revoke"]
 
-    def has_change_permission(self, request: HttpRequest, obj: ApiToken | None = None) -> bool:
+    def has_change_permission(self, request: HttpRequest, obj: Token | None = None) -> bool:
         return False
 
-    def has_delete_permission(self, request: HttpRequest, obj: ApiToken | None = None) -> bool:
+    def has_delete_permission(self, request: HttpRequest, obj: Token | None = None) -> bool:
         return False
 
     def has_revoke_permission(self, request: HttpRequest, object_id: str | None = None) -> bool:
-        return request.user.has_perm("config.change_apitoken")
+        return request.user.has_perm("config.change_token")
 
     @display(description="State", label={"Live": "success", "Revoked": "danger"})
-    def state(self, token: ApiToken) -> str:
+    def state(self, token: Token) -> str:
         return "Revoked" if token.revoked_at else "Live"
 
     @admin.display(description="Scopes")
-    def may(self, token: ApiToken) -> str:
+    def may(self, token: Token) -> str:
         return ", ".join(token.scopes)
 
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
         if not self.has_add_permission(request):
             raise PermissionDenied
         form = TokenForm(request.POST or None)
-        page = {"back": reverse("admin:config_apitoken_changelist")}
+        page = {"back": reverse("admin:config_token_changelist")}
         if form.is_valid():
             token, secret = create_token(**form.cleaned_data, actor=actor_of(request))
             return self.page(
@@ -73,7 +73,7 @@ class TokenAdmin(DeskAdmin):
         )
 
     @admin.action(description="Revoke", permissions=["revoke"])
-    def revoke_selected(self, request: HttpRequest, queryset: QuerySet[ApiToken]) -> None:
+    def revoke_selected(self, request: HttpRequest, queryset: QuerySet[Token]) -> None:
         for token in queryset:
             revoke_token(token=token, actor=actor_of(request))
         self.message_user(request, "The chosen tokens are revoked.")

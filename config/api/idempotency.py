@@ -12,7 +12,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.crypto import salted_hmac
 
 from config.clients import client_of
-from config.models import ApiToken, KeptAnswer
+from config.models import KeptAnswer, Token
 from config.problems import Problem
 
 HEADER = "Idempotency-Key"
@@ -26,7 +26,7 @@ class Attempt:
     question: str
 
 
-def attempt_of(request: HttpRequest, *, token: ApiToken | None, body: dict[str, Any]) -> Attempt | None:
+def attempt_of(request: HttpRequest, *, token: Token | None, body: dict[str, Any]) -> Attempt | None:
     """A key belongs to one caller, because the answer may hold their private link or secret."""
     key = request.headers.get(HEADER)
     if not key:

@@ -1,0 +1,256 @@
+"""Walks every URL as an anonymous visitor and as each role."""
+
+import re
+from dataclasses import dataclass
+
+import pytest
+from django.contrib import admin
+from django.contrib.auth.models import Group
+from django.db import connection
+from django.template.response import SimpleTemplateResponse
+from django.test import Client
+from django.urls import get_resolver
+
+from config import access
+from config.access import Who
+from config.api.routes import api
+from config.models import Scope
+from config.roles import CAPACITY_MANAGER, ROLES, SALES
+from config.tokens import create_token
+from notifications.models.messages import Endpoint, Subscription
+from planner.models.quotes import QuoteWording
+from tests.bookings.factories import CallFactory
+from tests.inventory.factories import StaffFactory, StockFactory
+from tests.notifications.factories import AlertFactory
+from tests.planner.factories import QuoteFactory
+from tests.support.tokens import client_with
+
+pytestmark = pytest.mark.django_db
+
+NO_ROLE = "no role"
+ANY_STAFF, ANY_ROLE, ADMINISTRATORS = {NO_ROLE, *ROLES}, set(ROLES), set()
+# Who may open each screen of the desk. Django's own five screens of a model follow its permissions.
+SCREENS = {
+    "admin:index": ANY_STAFF,
+    "admin:logout": ANY_STAFF,
+    "admin:jsi18n": ANY_STAFF,
+    "admin:search": ANY_STAFF,
+    "admin:password_change": ANY_STAFF,
+    "admin:password_change_done": ANY_STAFF,
+    "admin:view_on_site": ADMINISTRATORS,
+    "second_factor": ANY_STAFF,
+    "second_factor_code": ANY_STAFF,
+    "admin:app_list": ANY_ROLE,
+    "admin:autocomplete": ANY_ROLE,
+    "desk:demand": ANY_ROLE,
+    "desk:funnel": ANY_ROLE,
+    "desk:test_mail": ADMINISTRATORS,
+    "admin:auth_user_password_change": ADMINISTRATORS,
+    "admin:config_token_revoke": ADMINISTRATORS,
+    "admin:bookings_call_hand_over": {SALES},
+    "admin:bookings_call_cancel": {SALES},
+    "admin:bookings_call_mark": {SALES},
+    "admin:bookings_call_replace_link": {SALES},
+    "admin:bookings_host_replace_feed_address": ADMINISTRATORS,
+    "admin:planner_quote_add": ADMINISTRATORS,
+    "admin:planner_request_fitting": ANY_ROLE,
+    "admin:planner_request_slip": {CAPACITY_MANAGER},
+    "admin:planner_request_offer": {SALES},
+    "admin:planner_request_figures": {SALES},
+    "admin:planner_request_step": {SALES},
+    "admin:notifications_alert_cancel_alert": {SALES},
+    "admin:notifications_message_resend": {SALES},
+    "admin:notifications_subscription_send_test": ADMINISTRATORS,
+    "admin:notifications_subscription_rotate": ADMINISTRATORS,
+    "admin:inventory_allocation_confirm": {SALES, CAPACITY_MANAGER},
+    "admin:inventory_allocation_extend": {SALES, CAPACITY_MANAGER},
+    "admin:inventory_allocation_resize": {SALES, CAPACITY_MANAGER},
+    "admin:inventory_allocation_release": {SALES, CAPACITY_MANAGER},
+    "admin:inventory_block_timeline": ANY_ROLE,
+    "admin:inventory_block_utilisation": ANY_ROLE,
+    "admin:inventory_block_upload": {SALES, CAPACITY_MANAGER},
+}
+MODEL_SCREENS = {"changelist": "view", "history": "view", "change": "view", "add": "add", "delete": "delete"}
+FORGED_LINK = f"1-{'0' * 40}"
+
+
+@dataclass(frozen=True)
+class Route:
+    name: str
+    pattern: str
+
+    @property
+    def rule(self):
+        return access.page_rule(self.name, self.pattern)
+
+    @property
+    def model(self):
+        models = admin.site._registry
+        return next((m for m in models if self.pattern.startswith(f"admin/{_folder(m)}")), None)
+
+    def roles(self):
+        """Who may open this screen of the desk, or None if nothing says."""
+        permission = MODEL_SCREENS.get(self.name.rpartition("_")[2])
+        if self.name in SCREENS or not (self.model and permission):
+            return SCREENS.get(self.name)
+        needed = f"{self.model._meta.app_label}.{permission}_{self.model._meta.model_name}"
+        return {role for role, granted in ROLES.items() if needed in granted}
+
+
+def _folder(model):
+    return f"{model._meta.app_label}/{model._meta.model_name}/"
+
+
+def walk(patterns=None, prefix="", namespace=""):
+    for each in patterns or get_resolver().url_patterns:
+        if hasattr(each, "url_patterns"):
+            inner = f"{each.namespace}:" if each.namespace else namespace
+            yield from walk(each.url_patterns, prefix + str(each.pattern), inner) if each.url_patterns else ()
+        # Django's admin has unnamed routes that only redirect to named ones.
+        elif each.name or namespace != "admin:":
+            yield Route(f"{namespace}{each.name}", prefix + str(each.pattern))
+
+
+def pages():
+    return [route for route in walk() if not route.name.startswith("api:")]
+
+
+def screens():
+    return [route for route in pages() if route.rule and route.rule.who in (Who.STAFF, Who.PASSWORD)]
+
+
+def api_routes():
+    return {
+        access.api_route(method, path)
+        for _prefix, router in api._routers
+        for path, view in router.path_operations.items()
+        for operation in view.operations
+        for method in operation.methods
+    }
+
+
+def test_every_url_has_a_stated_rule_and_every_rule_a_url():
+    assert [route.name for route in pages() if route.rule is None] == []
+    assert [route.name for route in screens() if route.roles() is None] == []
+    assert {*access.PAGES, *SCREENS} - {route.name for route in pages()} == set()
+    assert api_routes() == set(access.API)
+
+
+def test_a_route_is_a_private_link_exactly_when_its_path_holds_a_token():
+    rules = [*access.API.items(), *((route.pattern, route.rule) for route in pages())]
+    assert [
+        path for path, rule in rules if ("token}" in path or "token>" in path) != (rule.who is Who.LINK)
+    ] == []
+
+
+def test_whatever_a_stranger_can_change_through_the_api_is_limited():
+    public = {name: rule for name, rule in access.API.items() if rule.who is not Who.TOKEN}
+    assert [name for name, rule in public.items() if not name.startswith("GET") and not rule.limits] == []
+
+
+def test_a_route_with_no_rule_is_closed_to_everyone(admin_client, staff_api, monkeypatch):
+    monkeypatch.delitem(access.PAGES, "notifications:launch")
+    monkeypatch.delitem(access.API, "GET gpus")
+    assert admin_client.get("/launch/").status_code == staff_api.get("/api/v1/gpus").status_code == 403
+
+
+@pytest.fixture
+def records(ask):
+    """One of everything, with the pages left undrawn: only who gets in is at stake here."""
+    ask()
+    QuoteFactory(), CallFactory(), StockFactory(), AlertFactory(), StaffFactory()
+    QuoteWording.objects.get_or_create(pk=1)
+    Subscription.objects.create(name="CRM", endpoint=Endpoint.objects.create(url="https://crm.example.com/"))
+    create_token(name="CRM", scopes=[], actor="tests")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(SimpleTemplateResponse, "rendered_content", "")
+        yield {model: model._default_manager.earliest("pk").pk for model in admin.site._registry}
+
+
+def address_of(route, records):
+    block = next(pk for model, pk in records.items() if model._meta.model_name == "block")
+    known = {"token": FORGED_LINK, "name": "lose", "block_id": block}
+    if route.name == "admin:app_list":
+        return "/admin/inventory/"
+    if route.name == "admin:autocomplete":
+        return "/admin/autocomplete/?app_label=inventory&model_name=allocation&field_name=block"
+    own = records.get(route.model, 0)
+    return "/" + re.sub(r"<(?:\w+:)?(\w+)>", lambda name: str(known.get(name[1], own)), route.pattern)
+
+
+def client_of(visitor):
+    client = Client()
+    if visitor != "anonymous":
+        user = StaffFactory(is_staff=visitor != "not staff")
+        user.groups.set(Group.objects.filter(name=visitor))
+        client.force_login(user)
+    return client
+
+
+@pytest.mark.parametrize("visitor", ["anonymous", "not staff"])
+def test_the_desk_sends_everyone_else_to_its_login(records, visitor):
+    client = client_of(visitor)
+    for route in screens():
+        response = client.post(address_of(route, records))
+        assert response.get("Location", "").startswith("/admin/login/"), route.name
+
+
+@pytest.mark.parametrize("role", sorted(ANY_STAFF))
+def test_each_role_opens_its_screens_and_no_others_and_looking_changes_nothing(records, role):
+    client, wrong, writes = client_of(role), [], []
+
+    def note_write(execute, sql, *arguments):
+        if sql.startswith(("INSERT", "UPDATE", "DELETE")) and "django_session" not in sql:
+            writes.append(sql)
+        return execute(sql, *arguments)
+
+    with connection.execute_wrapper(note_write):
+        for route in screens():
+            address, allowed = address_of(route, records), role in route.roles()
+            for method in ["get"] if allowed else ["get", "post"]:
+                status = getattr(client, method)(address).status_code
+                if (status not in (403, 404)) != allowed and status != 405:
+                    wrong.append((route.name, method, status))
+    assert not wrong, "\n".join(map(str, wrong))
+    assert writes == []
+
+
+@pytest.mark.parametrize("visitor", ["anonymous", *ROLES])
+def test_no_login_stands_in_for_a_token_or_a_private_link(records, visitor):
+    client = client_of(visitor)
+    for route in pages():
+        if route.rule.who in (Who.LINK, Who.TOKEN):
+            statuses = {send(address_of(route, records)).status_code for send in (client.get, client.post)}
+            assert statuses - {405} == {404 if route.rule.who is Who.LINK else 401}, route.name
+    for name, rule in access.API.items():
+        if rule.who is not Who.ANYONE:
+            assert call(client, name).status_code == (404 if rule.who is Who.LINK else 401), name
+
+
+def test_what_is_open_is_open_to_an_anonymous_visitor(client, records):
+    addresses = [address_of(route, records) for route in pages() if route.rule.who is Who.ANYONE]
+    for address in [*addresses, "/api/v1/openapi.json", "/api/v1/docs"]:
+        response = client.get(address)
+        assert response.status_code not in (401, 403, 500), address
+        assert "login" not in response.get("Location", "")
+    for name, rule in access.API.items():
+        if rule.who is Who.ANYONE:
+            assert call(client, name).status_code in (200, 422), name
+
+
+@pytest.mark.parametrize("scope", Scope)
+def test_a_route_needs_its_own_scope_and_no_other(scope):
+    holder, other = client_with(scope), client_with(*set(Scope) - {scope})
+    routes = [name for name, rule in access.API.items() if rule.scope == scope]
+    routes += [f"GET ../../{route.pattern}" for route in pages() if route.rule.scope == scope]
+    assert routes
+    for name in routes:
+        assert call(other, name).status_code == 403, name
+        assert call(holder, name).status_code in (200, 404, 422), name
+
+
+def call(client, name):
+    method, path = name.format(token=FORGED_LINK, reference="H-1").split()
+    address = path.removeprefix("../..") if path.startswith("..") else f"/api/v1/{path}"
+    query = "?from=2030-01-01&to=2030-01-02&zone=UTC"
+    return client.generic(method, address + query, '{"start": "2030-01-01"}', "application/json")

@@ -1,0 +1,118 @@
+import re
+from datetime import timedelta
+
+import pytest
+import time_machine
+from django.contrib.auth.models import Group, User
+from django.test import Client
+from django.urls import reverse
+from django.utils import timezone
+from django_otp.oath import totp
+
+from config import second_factor
+from config.admin.second_factor import DRAFT_KEY
+from tests.inventory.factories import StaffFactory
+
+pytestmark = pytest.mark.django_db
+MANAGE, CODE = "/admin/second-factor/", "/admin/second-factor/code/"
+
+
+@pytest.fixture(autouse=True)
+def clock():
+    with time_machine.travel(timezone.now(), tick=False) as clock:
+        yield clock
+
+
+def logged_in(user):
+    client = Client()
+    client.post("/admin/login/", {"username": user.username, "password": "password"})
+    return client
+
+
+def code_for(key):
+    return f"{totp(bytes.fromhex(key)):06}"
+
+
+def is_in(client):
+    return client.get("/admin/password_change/").status_code == 200
+
+
+@pytest.fixture
+def enrolled(clock):
+    """A member of staff with a second factor, the key in their app, and their recovery codes."""
+    user = StaffFactory()
+    client = logged_in(user)
+    client.get(MANAGE)
+    key = client.session[DRAFT_KEY]
+    page = client.post(MANAGE, {"code": code_for(key), "password": "password"})
+    assert is_in(client)
+    clock.shift(timedelta(minutes=2))
+    return user, key, re.findall(r"<code>(\w{8})</code>", page.text)
+
+
+@pytest.mark.parametrize("mistake", [{"code": "abcdef"}, {"password": "guess"}])
+def test_enrolment_needs_the_apps_code_and_the_password(mistake):
+    user = StaffFactory()
+    client = logged_in(user)
+    client.get(MANAGE)
+    client.post(MANAGE, {"code": code_for(client.session[DRAFT_KEY]), "password": "password"} | mistake)
+    assert not second_factor.is_on(user)
+
+
+def test_a_password_alone_opens_nothing_and_a_code_leads_on(enrolled):
+    user, key, _ = enrolled
+    client = logged_in(user)
+    for path in (MANAGE, "/admin/", "/admin/password_change/"):
+        assert client.get(path).url == f"{CODE}?next={path}"
+    assert client.post(f"{CODE}?next={MANAGE}", {"code": code_for(key)}).url == MANAGE
+    assert is_in(client)
+
+
+def test_the_code_page_leads_to_no_other_site(enrolled):
+    user, key, _ = enrolled
+    assert logged_in(user).post(f"{CODE}?next=//example.com/", {"code": code_for(key)}).url == "/admin/"
+
+
+@pytest.mark.parametrize("kind", ["app", "recovery"])
+def test_a_code_works_once(enrolled, kind):
+    user, key, recovery_codes = enrolled
+    first, second = logged_in(user), logged_in(user)
+    for client in (first, second):
+        client.post(CODE, {"code": code_for(key) if kind == "app" else recovery_codes[0].upper()})
+    assert (is_in(first), is_in(second)) == (True, False)
+
+
+def test_a_wrong_code_makes_the_next_try_wait(enrolled, clock):
+    user, key, _ = enrolled
+    client = logged_in(user)
+    assert "That code is wrong" in client.post(CODE, {"code": "abcdef"}).text
+    client.post(CODE, {"code": code_for(key)})
+    assert not is_in(client)
+    clock.shift(timedelta(seconds=2))
+    client.post(CODE, {"code": code_for(key)})
+    assert is_in(client)
+
+
+def test_turning_it_off_takes_a_code(enrolled):
+    user, key, recovery_codes = enrolled
+    client = logged_in(user)
+    client.post(CODE, {"code": code_for(key)})
+    client.post(MANAGE, {"code": "abcdef"})
+    assert second_factor.is_on(user)
+    client.post(MANAGE, {"code": recovery_codes[0]})
+    assert is_in(logged_in(user))
+
+
+def test_an_administrator_turns_it_off_for_a_lost_phone(enrolled, admin_client):
+    user, _, _ = enrolled
+    action = {"action": "turn_off_second_factor", "_selected_action": [user.pk]}
+    admin_client.post(reverse("admin:auth_user_changelist"), action)
+    assert is_in(logged_in(user))
+    assert second_factor.recovery_codes_left(user) == 0
+
+
+@pytest.mark.parametrize(("password", "made"), [("a long sample phrase", True), ("password", False)])
+def test_a_new_login_is_for_the_desk_has_its_role_and_needs_a_good_password(admin_client, password, made):
+    form = {"username": "sample", "password1": password, "password2": password}
+    admin_client.post(reverse("admin:auth_user_add"), form | {"groups": [Group.objects.get(name="Sales").pk]})
+    assert User.objects.filter(username="sample", is_staff=True, groups__name="Sales").exists() is made
