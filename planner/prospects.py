@@ -9,8 +9,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from inventory.models import Allocation
 from inventory.needs import Need, first_start_in
 from inventory.snapshot import Snapshot, snapshot
-from inventory.terms import today
-from inventory.timeline import Timeline
+from inventory.terms import Term, today
 from planner.fit import Answer, Option, Verdict, find_fit
 from planner.models.requests import Request
 
@@ -37,19 +36,25 @@ class Prospect:
 def fitting_now() -> Iterator[Prospect]:
     """Open requests that have no GPUs yet and could have them now, oldest first."""
     known = snapshot()
-    served: defaultdict[int, list[Prospect]] = defaultdict(list)
+    left = dict(known.timelines)
+    served: defaultdict[int, list[tuple[Request, Term]]] = defaultdict(list)
     for request in _without_gpus().iterator(chunk_size=2_000):
         need = request.need
         if not _might_fit(need, known):
             continue
         answer = find_fit(need, known=known, unlisted_too=True)
-        if answer.verdict == Verdict.FITS:
-            option = answer.options[0]
-            older = served[option.block.pk]
-            prospect = Prospect(request, option, _rivals(option, older, known.timelines[option.block.pk]))
-            if not prospect.rivals:
-                older.append(prospect)
-            yield prospect
+        if answer.verdict != Verdict.FITS:
+            continue
+        option = answer.options[0]
+        block_id, term = option.block.pk, option.term
+        if left[block_id].free_during(term) >= option.count:
+            left[block_id] = left[block_id].less(option.count, term)
+            served[block_id].append((request, term))
+            yield Prospect(request, option, [])
+        else:
+            yield Prospect(
+                request, option, [older for older, theirs in served[block_id] if _overlap(term, theirs)]
+            )
 
 
 def _without_gpus() -> QuerySet[Request]:
@@ -77,13 +82,5 @@ def _might_fit(need: Need, known: Snapshot) -> bool:
     )
 
 
-def _rivals(option: Option, older: list[Prospect], free: Timeline) -> list[Request]:
-    term = option.term
-    overlapping = [
-        each for each in older if each.option.term.start < term.end and term.start < each.option.term.end
-    ]
-    taken = [(each.option.term.start, each.option.term.end, each.option.count) for each in overlapping]
-    promised = Timeline(size=0, opens=term.start, closes=None, taken=taken)
-    days = [day for day in (term.start, *free.days, *promised.days) if term.start <= day < term.end]
-    left = min(free.free_on(day) + promised.free_on(day) for day in days)
-    return [] if left >= option.count else [each.request for each in overlapping]
+def _overlap(one: Term, other: Term) -> bool:
+    return one.start < other.end and other.start < one.end

@@ -3,8 +3,9 @@
 from typing import Any
 
 from django.conf import settings
-from django.urls import reverse
+from django.utils.translation import gettext as _
 
+from inventory.desk import admin_url
 from inventory.history import CUSTOMER
 from notifications.events import publish
 from notifications.links import absolute
@@ -18,30 +19,30 @@ SENT, EXPIRING, CLOSED = "quote.sent", "quote.expiring", "quote.closed"
 
 
 def quote_sent(quote: Quote) -> None:
-    subject = "Your quote" if quote.version == 1 else "Your revised quote"
-    _tell_customer(quote, SENT, f"{subject} {quote}: {quote.count:,} × {quote.gpu_name}", "quote_sent")
+    opening = _("Your quote") if quote.version == 1 else _("Your revised quote")
+    _tell_customer(quote, SENT, f"{opening} {quote}: {quote.count:,} × {quote.gpu_name}", "quote_sent")
     _publish(quote, "sent")
 
 
 def quote_expiring(quote: Quote) -> None:
-    _tell_customer(quote, EXPIRING, f"Your quote {quote} expires soon", "quote_expiring")
+    _tell_customer(quote, EXPIRING, _("Your quote %s expires soon") % quote, "quote_expiring")
     _tell_sales(quote, EXPIRING, f"Quote {quote} expires soon")
 
 
 def validity_changed(quote: Quote) -> None:
     withdraw(about=quote, kinds=[SENT, EXPIRING])
-    _tell_customer(quote, SENT, f"Your quote {quote} has a new expiry date", "quote_sent", renewed=True)
+    _tell_customer(quote, SENT, _("Your quote %s has a new expiry date") % quote, "quote_sent", renewed=True)
     _publish(quote, "extended")
 
 
 def quote_closed(quote: Quote, *, actor: str, reason: str) -> None:
     withdraw(about=quote, kinds=[SENT, EXPIRING])
     if quote.status == Status.ACCEPTED:
-        _tell_customer(quote, CLOSED, f"Your GPUs are reserved: {quote}", "quote_accepted")
+        _tell_customer(quote, CLOSED, _("Your GPUs are reserved: %s") % quote, "quote_accepted")
     elif quote.status == Status.EXPIRED:
-        _tell_customer(quote, CLOSED, f"Your quote {quote} has expired", "quote_ended")
+        _tell_customer(quote, CLOSED, _("Your quote %s has expired") % quote, "quote_ended")
     elif quote.status == Status.WITHDRAWN and actor != CUSTOMER:
-        _tell_customer(quote, CLOSED, f"Your quote {quote} was withdrawn", "quote_ended")
+        _tell_customer(quote, CLOSED, _("Your quote %s was withdrawn") % quote, "quote_ended")
     if quote.status in (Status.ACCEPTED, Status.DECLINED, Status.EXPIRED):
         _tell_sales(quote, CLOSED, f"Quote {quote} {quote.status}", reason=reason)
     _publish(quote, quote.status)
@@ -53,7 +54,7 @@ def status_changed(request: Request, *, before: str) -> None:
         "status": request.status,
         "previous_status": before,
         "lost_reason": request.lost_reason,
-        "url": desk_url(request),
+        "url": _desk_url(request),
     }
     text = f"Request {request} is now {request.get_status_display().lower()}."
     publish("request.status_changed", data=data, text=text, about=request)
@@ -64,8 +65,8 @@ def quote_still_waits(message: Message) -> bool:
     return Quote.objects.waiting().filter(pk=message.object_id).exists()
 
 
-def desk_url(request: Request) -> str:
-    return absolute(reverse("admin:planner_request_change", args=[request.pk]))
+def _desk_url(request: Request) -> str:
+    return absolute(admin_url(request))
 
 
 def owner_address(request: Request) -> str:
@@ -91,17 +92,18 @@ def _tell_sales(quote: Quote, kind: str, subject: str, *, reason: str = "") -> N
         to=owner_address(quote.request),
         subject=subject,
         template="planner/email/quote_for_sales.txt",
-        context={"quote": quote, "reason": reason, "url": desk_url(quote.request)},
+        context={"quote": quote, "reason": reason, "url": _desk_url(quote.request)},
         about=quote,
         reply_to=quote.request.email,
     )
 
 
-def _publish(quote: Quote, verb: str) -> None:
-    data: dict[str, Any] = {
+def quote_json(quote: Quote) -> dict[str, Any]:
+    """The form that events and exports give. It holds no private link."""
+    return {
         "request": quote.request.reference,
         "version": quote.version,
-        "status": quote.status,
+        "status": quote.state.value,
         "hold": quote.hold.reference,
         "gpu": quote.gpu_name,
         "count": quote.count,
@@ -112,7 +114,10 @@ def _publish(quote: Quote, verb: str) -> None:
         "total": str(quote.total.amount),
         "currency": quote.currency,
         "valid_until": quote.valid_until.isoformat(),
-        "url": desk_url(quote.request),
+        "url": _desk_url(quote.request),
     }
+
+
+def _publish(quote: Quote, verb: str) -> None:
     text = f"Quote {quote} {verb}: {quote.summary}, {quote.total}."
-    publish(f"quote.{verb}", data=data, text=text, about=quote)
+    publish(f"quote.{verb}", data=quote_json(quote), text=text, about=quote)

@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime, time, timedelta
 
 from django.db import transaction
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from inventory import holds
 from inventory.errors import Conflict, Refused
@@ -104,7 +105,7 @@ def accept(*, request: Request, version: int, actor: str) -> Quote:
         hold = quote.hold
         # A server whose clock runs ahead may have seen the hold expire, and sold its GPUs.
         if hold.block.timeline(without=hold).free_during(hold.term) < hold.count:
-            raise Conflict("These GPUs are no longer free. Ask us for a new quote.")
+            raise Conflict(_("These GPUs are no longer free. Ask us for a new quote."))
         apply(Event.ACCEPTED, request=request, actor=actor, reason=f"Version {version}, {quote.total}")
         quote.refresh_from_db()
     return quote
@@ -187,13 +188,14 @@ def _hold(
 def _lock_version(request: Request, version: int) -> Quote:
     quote = latest_quote(lock_request(request))
     if quote is None:
-        raise Conflict("There is no quote for this request yet.")
+        raise Conflict(_("There is no quote for this request yet."))
     if quote.version != version:
-        raise Conflict(f"Version {version} is not the current quote. Read version {quote.version} first.")
+        raise Conflict(_("The quote has been revised. Read version %d first.") % quote.version)
     return quote
 
 
 def _require_waiting(quote: Quote) -> None:
+    if quote.state == Quote.Status.EXPIRED:
+        raise Conflict(_("This quote has expired, so it can no longer be answered."))
     if not quote.is_waiting:
-        state = "has expired" if quote.state == Quote.Status.EXPIRED else f"was {quote.state.label.lower()}"
-        raise Conflict(f"This quote {state}, so it can no longer be answered.")
+        raise Conflict(_("This quote was %s, so it can no longer be answered.") % quote.state.label.lower())

@@ -1,21 +1,25 @@
 """The salesperson's own records on a request: who has it, what comes next, and what was said."""
 
 from datetime import date, timedelta
+from functools import reduce
+from operator import or_
 
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Count, F, Q, QuerySet
 from django.db.models.functions import Lower
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from inventory.history import record
 from inventory.terms import long_date, today
 from notifications.links import absolute
+from notifications.models.messages import Message
 from notifications.outbox import messages_about, queue_email, withdraw_all
 from planner.models.notes import Note
 from planner.models.requests import Request
 from planner.quote_news import owner_address
-from planner.transitions import lock_request
+from planner.transitions import Event, apply, lock_request
 
 # A new request with no date of its own is overdue after this.
 TIME_TO_FIRST_ANSWER = timedelta(days=2)
@@ -51,6 +55,19 @@ def with_company_key(requests: QuerySet[Request]) -> QuerySet[Request]:
 def others_from_same_customer(request: Request) -> QuerySet[Request]:
     same = Q(email=request.email) | (Q(company__iexact=request.company) if request.company else Q())
     return Request.objects.filter(same).exclude(pk=request.pk).order_by("-created_at")
+
+
+def messages_of(request: Request) -> QuerySet[Message]:
+    """Those about the request or any of its quotes, newest first."""
+    return reduce(or_, map(messages_about, [request, *request.quotes.all()]))
+
+
+@transaction.atomic
+def lose(*, request: Request, reason: str, details: str, actor: str) -> None:
+    """The details become a note, so that reasons stay few enough to count."""
+    apply(Event.LOST, request=request, actor=actor, reason=reason)
+    if details:
+        add_note(request=request, text=f"Why it was lost: {details}", actor=actor)
 
 
 @transaction.atomic
@@ -94,14 +111,13 @@ def correct_contact(*, request: Request, name: str, email: str, company: str, ac
 def renew_link(*, request: Request, actor: str) -> None:
     request = lock_request(request)
     old_path = request.private_path
-    for about in (request, *request.quotes.all()):
-        withdraw_all(messages_about(about).filter(text__contains=old_path))
+    withdraw_all(messages_of(request).filter(text__contains=old_path))
     request.revoke_links()
     record(request, "Revoked the private link, and sent a new one.", actor=actor)
     queue_email(
         kind="request.link",
         to=request.email,
-        subject=f"A new link to your request {request}",
+        subject=_("A new link to your request %s") % request,
         template="planner/email/new_link.txt",
         context={"request": request, "url": absolute(request.private_path)},
         about=request,

@@ -6,6 +6,7 @@ from datetime import date
 
 from django.conf import settings
 from django.db import transaction
+from django.utils.translation import gettext as _
 
 from inventory import holds
 from inventory.errors import Conflict, Refused
@@ -154,9 +155,7 @@ def _move_block(block: Block, opens: date, *, actor: str) -> None:
 
 
 def _reissue(old: Quote, *, hold: Allocation, actor: str) -> None:
-    apology = (
-        f"The GPUs that we quoted for {long_date(old.start)} will be late. The price a GPU-hour is unchanged."
-    )
+    apology = _("The GPUs that we quoted for %s will be late. The price a GPU-hour is unchanged.")
     revised = Quote(
         request=old.request,
         version=old.version + 1,
@@ -164,7 +163,7 @@ def _reissue(old: Quote, *, hold: Allocation, actor: str) -> None:
         weeks=old.weeks,
         price_per_gpu_hour=old.price_per_gpu_hour,
         currency=old.currency,
-        remarks=f"{apology}\n\n{old.remarks}".strip(),
+        remarks=f"{apology % long_date(old.start)}\n\n{old.remarks}".strip(),
         **old.wording,
     )
     quotes.send(revised, hold=hold, actor=actor)
@@ -175,7 +174,7 @@ def _tell_customer(request: Request, allocation: Allocation, *, before: Term, ac
     queue_email(
         kind="request.slipped",
         to=request.email,
-        subject=f"A change to your GPUs for request {request}",
+        subject=_("A change to your GPUs for request %s") % request,
         template="planner/email/slipped.txt",
         context={
             "request": request,

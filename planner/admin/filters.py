@@ -42,9 +42,8 @@ class StageFilter(admin.SimpleListFilter):
             yield {"selected": self.value() == name, "query_string": query, "display": label, "name": name}
 
     def tabs(self, changelist: Any) -> list[dict[str, Any]]:
-        counts = Request.objects.aggregate(
-            **{name: Count("pk", filter=q) for name, (_, q) in _stages().items()}
-        )
+        others = changelist.get_queryset(self.request, exclude_parameters=self.expected_parameters())
+        counts = others.aggregate(**{name: Count("pk", filter=q) for name, (_, q) in _stages().items()})
         return [choice | {"count": counts[choice["name"]]} for choice in self.choices(changelist)]
 
 

@@ -156,14 +156,11 @@ class LostForm(forms.Form):
     REASONS += ["Duplicate", "Other"]
 
     reason = forms.ChoiceField(choices=[(reason, reason) for reason in REASONS], widget=forms.RadioSelect)
-    details = LineField(required=False, max_length=170)
+    details = FreeTextField(required=False, help_text="Kept as a note.")
 
     def clean(self) -> None:
         if self.cleaned_data.get("reason") == "Other" and self.cleaned_data.get("details") == "":
             self.add_error("details", "Say what the other reason is.")
-
-    def text(self) -> str:
-        return ": ".join(filter(None, [self.cleaned_data["reason"], self.cleaned_data["details"]]))
 
 
 class VersionForm(forms.Form):

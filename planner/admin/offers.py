@@ -7,7 +7,7 @@ from inventory.money import Money
 from inventory.terms import today
 from planner.admin.forms import FiguresForm
 from planner.costs import cost_of
-from planner.models.quotes import Quote, QuoteWording
+from planner.models.quotes import Quote, QuoteWording, latest_quote
 from planner.models.requests import Request
 from planner.prospects import fit_for_offer
 
@@ -42,18 +42,29 @@ def starting_offer(request: Request, previous: Quote | None, *, option_key: str)
 
 
 def _price(price: Money | None) -> dict[str, str]:
-    return {"price": f"{price.amount.normalize():f}", "currency": price.currency} if price else {}
+    if price is None:
+        return {}
+    in_cents = price.rounded()
+    return {
+        "price": f"{in_cents.amount if in_cents == price else price.amount.normalize():f}",
+        "currency": price.currency,
+    }
 
 
-def figures_of(form: FiguresForm, previous: Quote | None) -> dict[str, Any]:
+def figures_of(form: FiguresForm, request: Request) -> dict[str, Any]:
     """As much as can be said of a form that is still being filled in."""
     form.is_valid()
     given = form.cleaned_data
     if not {"block", "count", "start", "term"} <= given.keys():
         return {}
     block, count, term = given["block"], given["count"], form.dates()
+    previous = latest_quote(request)
     free = block.timeline(without=previous.hold if previous else None).free_during(term)
     figures = {"offered": block, "count": count, "term": term, "free": max(free, 0), "cautions": []}
+    if not request.need.place.covers(block.region):
+        figures["cautions"].append(
+            f"The customer asked for {request.need.place}, and this is {block.region}."
+        )
     if count < block.smallest_slice:
         figures["cautions"].append(f"This is below the block's smallest slice of {block.smallest_slice:,}.")
     if term.end < block.min_term.end_from(term.start):

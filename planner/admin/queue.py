@@ -27,6 +27,7 @@ from planner.request_answers import request_json
 
 # Rows carry the annotations of `Queue.get_queryset`.
 Row = Any
+USUAL_NEXT = {"new": "First answer", "quoted": "Await the answer"}
 ANSWERS = [
     "reference",
     "status",
@@ -75,6 +76,8 @@ class Queue(DeskAdmin):
         for row in rows:
             row.is_duplicate, row.known = row.pk in duplicates, known
         changelist.tabs = changelist.filter_specs[0].tabs(changelist)
+        mine = request.GET.get("owner") == "me"
+        changelist.mine_query = changelist.get_query_string({"owner": None if mine else "me"})
         return changelist
 
     @admin.display(ordering="company_key")
@@ -121,9 +124,7 @@ class Queue(DeskAdmin):
 
     @admin.display(description="Next action", ordering="next_action_on")
     def next_up(self, row: Row) -> str:
-        action = (
-            row.next_action or row.lost_reason or ("First answer" if row.status == Request.Status.NEW else "")
-        )
+        action = row.next_action or row.lost_reason or USUAL_NEXT.get(row.status, "")
         due = format_date(row.next_action_on, "j M")
         return two_lines(action, badge(f"Overdue {due}", "bad") if row.is_overdue else due)
 

@@ -1,5 +1,6 @@
 """The list of quotes, which nobody edits, and their default wording."""
 
+from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any
 
@@ -7,19 +8,30 @@ from django.contrib import admin
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 from django.template.defaultfilters import date as format_date
 from django.utils import timezone
 from django.utils.html import format_html
 
 from inventory.desk import DeskAdmin, admin_url, dress
+from inventory.exports import csv_response
 from inventory.history import actor_of, history_of, record
 from planner.admin.badges import quote_badge
 from planner.admin.forms import WordingForm
 from planner.models.quotes import Quote, QuoteQuerySet, QuoteWording
+from planner.quote_news import quote_json
 
 SOON = timedelta(hours=48)
+
+
+def _csv_rows(quotes: QuerySet[Quote]) -> Iterator[list[object]]:
+    rows = quotes.select_related("request", "hold__block__region").iterator(chunk_size=2_000)
+    for number, quote in enumerate(rows):
+        cells = {"company": quote.request.company, **quote_json(quote)}
+        if number == 0:
+            yield list(cells)
+        yield list(cells.values())
 
 
 class StateFilter(admin.SimpleListFilter):
@@ -60,6 +72,10 @@ class QuoteAdmin(DeskAdmin):
         quote = self.find(request, object_id)
         context = {"quote": quote, "for_staff": True, "back": admin_url(quote.request)}
         return render(request, "planner/quote.html", context)
+
+    @admin.action(description="Export as CSV", permissions=["view"])
+    def export_csv(self, request: HttpRequest, queryset: QuerySet[Quote]) -> StreamingHttpResponse:
+        return csv_response("quotes", _csv_rows(queryset))
 
     @admin.display(ordering="pk")
     def quote(self, quote: Quote) -> str:

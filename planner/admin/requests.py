@@ -14,6 +14,7 @@ from django.urls import URLPattern, path, reverse
 from inventory.desk import admin_url, dress
 from inventory.history import actor_of, history_of
 from inventory.models import Block
+from inventory.terms import long_date
 from planner import quotes, sales_queue
 from planner.admin import forms
 from planner.admin.badges import quote_badge, request_badge, verdict_badge
@@ -105,6 +106,7 @@ class RequestAdmin(Queue):
                     "gpu", "region", "backup_gpu"
                 )[:5]
             ],
+            emails=sales_queue.messages_of(asked).filter(recipient=asked.email),
             lines=history_of(asked),
             **context,
         )
@@ -177,19 +179,19 @@ class RequestAdmin(Queue):
         return self.ask(
             request,
             title=f"{'Revise the offer' if previous else 'Offer'} to {asked.company or asked.name}",
-            explanation=f"Asked for {asked.need}, from {asked.start:%d %B %Y}.",
+            explanation=f"Asked for {asked.need}, from {long_date(asked.start)}.",
             form=form,
             act=act,
             back=admin_url(asked),
             template="planner/admin/offer.html",
             button="Hold the GPUs and send the quote",
             original=asked,
-            figures=figures_of(forms.FiguresForm(request.POST or initial), previous),
+            figures=figures_of(forms.FiguresForm(request.POST or initial), asked),
         )
 
     def figures_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
         _require(request, "planner.add_quote")
-        figures = figures_of(forms.FiguresForm(request.GET), latest_quote(self.find(request, object_id)))
+        figures = figures_of(forms.FiguresForm(request.GET), self.find(request, object_id))
         return render(request, "planner/admin/offer_figures.html", {"figures": figures})
 
     def fitting_view(self, request: HttpRequest) -> HttpResponse:

@@ -12,7 +12,7 @@ from inventory.fields import StartField
 from inventory.forms import show_refusal
 from inventory.history import actor_of
 from inventory.models import Block
-from inventory.terms import long_date
+from inventory.terms import long_date, today
 from planner.slips import Affected, Placing, plan_slip, slip_block
 
 RELEASE = "release"
@@ -68,7 +68,7 @@ def slip_page(desk: DeskAdmin, request: HttpRequest, block: Block) -> HttpRespon
             plan = plan_slip(block=block, opens=date_form.cleaned_data["opens"])
         except Refused as refusal:
             show_refusal(date_form, refusal)
-    shared |= {"date_form": dress(date_form), "opts": Block._meta}
+    shared |= {"date_form": dress(date_form), "opts": Block._meta, "today": today()}
     if plan is None:
         return desk.page(request, "planner/admin/slip.html", **shared)
     opens = date_form.cleaned_data["opens"]

@@ -77,7 +77,7 @@ STEPS = {
         "Mark as lost",
         "Any hold is released, any quote withdrawn and any call cancelled. Only staff see the reason.",
         "The request is marked as lost.",
-        lambda request, form, actor: apply(Event.LOST, request=request, actor=actor, reason=form.text()),
+        lambda request, form, actor: sales_queue.lose(request=request, actor=actor, **form.cleaned_data),
         lambda request, quote: request.is_open,
         desk_forms.LostForm,
     ),

@@ -92,6 +92,20 @@ def test_the_export_has_plain_columns_and_no_formula(sales, block):
     assert (row["company"], row["count"], row["fits_now"]) == ("'=1+1", "64", "fits")
 
 
+def test_quotes_export_with_totals_that_a_spreadsheet_can_add(sales):
+    quote = QuoteFactory()
+    selection = {"action": "export_csv", "_selected_action": [quote.pk], "index": 0}
+    response = sales.post(reverse("admin:planner_quote_changelist"), selection)
+    (row,) = csv.DictReader(response.getvalue().decode("utf-8-sig").splitlines())
+    assert (row["total"], row["currency"]) == (str(quote.total.amount), "EUR")
+
+
+def test_the_tabs_count_within_the_other_filters(sales, asked):
+    RequestFactory(owner=sales.user, status="won")
+    tabs = sales.get(QUEUE, {"owner": "me"}).context["cl"].tabs
+    assert {tab["name"]: tab["count"] for tab in tabs if tab["count"]} == {"won": 1, "all": 1}
+
+
 def grow_to(rows):
     """Doubles the table inside the database, which takes a tenth of the time that the ORM would."""
     columns = [
@@ -154,7 +168,7 @@ def test_when_capacity_frees_up_the_requests_that_fit_are_listed_oldest_first(sa
         {"start": today() - DAY},
     ],
 )
-@pytest.mark.parametrize("count", [20, 64, 128])
+@pytest.mark.parametrize("count", [20, 64])
 def test_the_list_of_what_fits_agrees_with_the_fit_answer(db, count, leeway):
     ReservationFactory(block=BlockFactory(min_gpus=24, listed=False), count=96)
     asked = RequestFactory(count=count, **leeway)

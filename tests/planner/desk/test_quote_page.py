@@ -12,7 +12,7 @@ def test_the_page_has_what_a_buyer_needs_to_compare(client, asked, block):
     page = client.get(quote.private_path).text
     figures = [
         "64 × H100",
-        "8 of 8 GPUs",
+        "8, with 8 GPUs each",
         block.network,
         "Frankfurt",
         "in the European Union (DE)",

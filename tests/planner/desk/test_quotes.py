@@ -33,7 +33,7 @@ def test_an_offer_that_fails_at_its_last_step_leaves_nothing(asked, block, monke
     monkeypatch.setattr("planner.quote_news.publish", lambda event, **_: event != "quote.sent" or 1 / 0)
     with pytest.raises(ZeroDivisionError):
         offer(asked, block)
-    assert not (Quote.objects.exists() or Allocation.objects.exists() or Message.objects.exists())
+    assert [model.objects.count() for model in (Quote, Allocation, Message)] == [0, 0, 0]
     assert fresh(asked).status == "new"
 
 

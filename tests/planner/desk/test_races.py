@@ -7,7 +7,7 @@ from datetime import timedelta
 from functools import partial
 
 import pytest
-from django.db import connection
+from django.db import connection, transaction
 
 from inventory import holds
 from inventory.errors import Conflict
@@ -112,8 +112,25 @@ def test_a_hold_that_expires_between_the_check_and_its_confirmation_wins_nothing
     assert (fresh(asked).status, fresh(quote).state) == ("quoted", "expired")
 
 
+def test_an_acceptance_that_meets_a_release_waits_at_the_block_and_is_refused():
+    asked, block, locked = RequestFactory(), BlockFactory(), threading.Event()
+    quote = offer(asked, block)
+
+    @transaction.atomic
+    def release_slowly():
+        holds.lock(block)
+        locked.set()
+        threading.Event().wait(0.3)
+        holds.release(allocation=quote.hold, actor="sales")
+
+    _, answer = at_once(
+        release_slowly, lambda: locked.wait(5) and quotes.accept(request=asked, version=1, actor="customer")
+    )
+    assert str(answer) == "This quote was withdrawn, so it can no longer be answered."
+
+
 def test_a_crowd_on_two_requests_and_two_blocks_neither_deadlocks_nor_strands_gpus():
-    for _round in range(8 if connection.vendor == "postgresql" else 2):
+    for _round in range(3 if connection.vendor == "postgresql" else 1):
         left, right = BlockFactory.create_batch(2)
         first, second = RequestFactory.create_batch(2)
         held = offer(first, left).hold

@@ -12,7 +12,7 @@ from planner.estimates import saved_sizing
 from planner.models.quotes import Quote, QuoteWording
 from planner.models.requests import Request
 from tests.bookings.factories import CallFactory
-from tests.inventory.factories import StaffFactory
+from tests.inventory.factories import BlockFactory, RegionFactory, StaffFactory
 from tests.planner.desk.offers import desk_url, fresh, offer, offer_form, subjects_to
 from tests.planner.factories import RequestFactory
 
@@ -31,6 +31,7 @@ def test_one_screen_has_answers_sizing_options_call_quotes_notes_and_history(sal
         quote.total,
         "a &lt;i&gt;trial",
         "A quote was sent",
+        f"Your quote {quote}",
     ]
     assert [each for each in wanted if str(each) not in page] == []
     assert ">Fits<" in page, "the request's own hold is not in its way"
@@ -67,13 +68,18 @@ def test_the_figures_show_the_discount_and_what_is_free_before_anything_is_sent(
     assert "128 free in FRA-1" in page
 
 
+def test_the_figures_caution_against_a_block_outside_the_eu_for_an_eu_only_request(sales):
+    asked, block = RequestFactory(eu_only=True), BlockFactory(region=RegionFactory(name="Oslo", country="NO"))
+    page = sales.get(desk_url("figures", asked.pk), offer_form(asked, block)).text
+    assert "asked for any EU region, and this is Oslo" in page
+
+
 @pytest.mark.parametrize(
     ("changes", "field"),
     [
         ({"count": 256}, "count"),
         ({"price": "NaN"}, "price"),
         ({"price": "1e30"}, "price"),
-        ({"price": "2.12345"}, "price"),
         ({"currency": "euro"}, "currency"),
         ({"block": "9" * 30}, "block"),
         ({"valid_days": 61}, "valid_days"),
@@ -99,7 +105,8 @@ def test_losing_needs_a_reason(sales, asked):
     url = desk_url("step", asked.pk, "lose")
     assert sales.post(url, {"reason": "Other"}).context["form"].errors.keys() == {"details"}
     sales.post(url, {"reason": "Price", "details": "10% too high"})
-    assert fresh(asked).lost_reason == "Price: 10% too high"
+    assert fresh(asked).lost_reason == "Price"
+    assert asked.staff_notes.get().text == "Why it was lost: 10% too high"
 
 
 @pytest.mark.parametrize(

@@ -77,7 +77,8 @@ def test_what_becomes_of_a_quoted_request_its_quote_hold_and_call(
     quote = fresh(quote)
     assert (quote.request.status, quote.status, quote.hold.status) == (status, quote_status, hold_status)
     assert fresh(call).is_coming == call_stands
-    assert history_of(quote.request).count() == (2 if happening == "reservation cancelled" else 1)
+    told = [each for each in Event for line in history_of(quote.request) if line.text.startswith(each.value)]
+    assert len(told) == (2 if happening == "reservation cancelled" else 1)
     heard = [subject for subject in subjects_to(quote.request.email) if str(quote) in subject]
     assert customer_hears in heard[-1] if customer_hears else heard == []
 
