@@ -123,6 +123,11 @@ class TestBlockA:
         assert answer.verdict == "fits"
         assert offers(answer) == [(("start", "count"), 128, SEPTEMBER, date(2027, 12, 1))]
 
+    def test_a_mix_inside_both_bounds_comes_before_a_single_change_outside_them(self):
+        BlockFactory(count=80)
+        answer = ask(160, latest_start=SEPTEMBER, min_count=128)
+        assert [(option.count, option.fits) for option in answer.options] == [(128, True), (80, False)]
+
     def test_changes_are_mixed_only_where_no_single_one_works(self):
         assert [option.changes for option in ask(256).options] == [("start", "count")]
         elsewhere(count=256)
