@@ -7,6 +7,7 @@ and attendee in a feed of many years.
 
 import codecs
 import re
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -14,11 +15,10 @@ from inventory.errors import Refused
 
 MAX_FEED_BYTES = 20_000_000
 
-_FOLD = re.compile(rb"\n[ \t]")
 _WANTED_LINE = re.compile(
-    r"^(BEGIN|END|UID|SEQUENCE|STATUS|TRANSP|DTSTART|DTEND|DURATION|RRULE|RDATE|EXRULE|EXDATE"
-    r"|RECURRENCE-ID|FREEBUSY|TZID|TZOFFSETFROM|TZOFFSETTO) *+(?=[;:])"
-    r'((?:[^":\n]++|"[^"\n]*+")*+):?(.*)',
+    rb"^(BEGIN|END|UID|SEQUENCE|STATUS|TRANSP|DTSTART|DTEND|DURATION|RRULE|RDATE|EXRULE|EXDATE"
+    rb"|RECURRENCE-ID|FREEBUSY|TZID|TZOFFSETFROM|TZOFFSETTO) *+(?=[;:])"
+    rb'((?:[^":\n]++|"[^"\n]*+")*+):?(.*)',
     re.IGNORECASE | re.MULTILINE,
 )
 _PARAMETER = re.compile(r';\s*([\w-]+)=("[^"]*"|[^;]*)')
@@ -27,6 +27,7 @@ _TOP_LEVEL = {"VEVENT", "VFREEBUSY", "VTIMEZONE"}
 
 @dataclass(frozen=True, slots=True)
 class Line:
+    name: str
     parameters: str
     value: str
 
@@ -38,11 +39,11 @@ class Line:
 @dataclass(slots=True)
 class Component:
     name: str
-    lines: dict[str, list[Line]] = field(default_factory=dict)
+    lines: list[Line] = field(default_factory=list)
     children: list["Component"] = field(default_factory=list)
 
     def all(self, name: str) -> list[Line]:
-        return [line for line in self.lines.get(name, ()) if line.value]
+        return [line for line in self.lines if line.name == name and line.value]
 
     def first(self, name: str) -> Line | None:
         return next(iter(self.all(name)), None)
@@ -60,15 +61,15 @@ def read_components(data: bytes) -> list[Component]:
     components: list[Component] = []
     stack: list[Component] = []
     began = ended = False
-    for name, line in _lines(data):
-        kind = line.value.upper()
+    for line in _lines(data):
+        name, kind = line.name, line.value.upper()
         if name in ("BEGIN", "END") and kind == "VCALENDAR":
             began, ended, stack = began or name == "BEGIN", name == "END", []
         elif name == "BEGIN" and kind in _TOP_LEVEL:
             stack = [Component(kind)]  # whatever was left open ends here
             components.append(stack[0])
         elif stack:
-            _add(stack, name, line)
+            _add(stack, line)
     if not began:
         raise Refused("This is not an iCalendar file: it has no BEGIN:VCALENDAR line.")
     if not ended:
@@ -76,23 +77,26 @@ def read_components(data: bytes) -> list[Component]:
     return components
 
 
-def _add(stack: list[Component], name: str, line: Line) -> None:
-    if name == "BEGIN":
+def _add(stack: list[Component], line: Line) -> None:
+    if line.name == "BEGIN":
         child = Component(line.value.upper())
         stack[-1].children.append(child)
         stack.append(child)
-    elif name == "END":
+    elif line.name == "END":
         stack.pop()
     else:
-        stack[-1].lines.setdefault(name, []).append(line)
+        stack[-1].lines.append(line)
 
 
-def _lines(data: bytes) -> Iterator[tuple[str, Line]]:
+def _lines(data: bytes) -> Iterator[Line]:
     if len(data) > MAX_FEED_BYTES:
         raise Refused(f"The calendar is larger than the limit of {MAX_FEED_BYTES // 10**6} MB.")
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         data = data.decode("utf-16", "replace").encode()
+    for line_end in (b"\r\r\n", b"\r\n", b"\r"):
+        data = data.replace(line_end, b"\n")
     # Unfold before decoding, because a fold may fall inside a character.
-    data = _FOLD.sub(b"", re.sub(rb"\r+\n?", b"\n", data))
-    for match in _WANTED_LINE.finditer(data.decode("utf-8-sig", "replace").lstrip()):
-        yield match[1].upper(), Line(match[2], match[3].strip())
+    data = data.replace(b"\n ", b"").replace(b"\n\t", b"").removeprefix(codecs.BOM_UTF8).lstrip()
+    for match in _WANTED_LINE.finditer(data):
+        name, parameters, value = (part.decode(errors="replace") for part in match.groups())
+        yield Line(sys.intern(name.upper()), sys.intern(parameters), value.strip())

@@ -110,7 +110,7 @@ def _length(component: Component, start: Moment, zones: FeedZones) -> Length:
         return _between(start, _moment(end.value, end, zones, start.zone))
     if duration := component.text("DURATION"):
         return _duration(duration)
-    if "DTEND" in component.lines:
+    if any(line.name == "DTEND" for line in component.lines):
         raise ValueError("it has no readable DTEND")
     return Length(days=1 if start.all_day else 0)
 
@@ -124,7 +124,7 @@ def _between(start: Moment, end: Moment) -> Length:
 
 
 def _duration(text: str) -> Length:
-    text = text.strip().upper()
+    text = "".join(text.upper().split())
     whole, days = vDuration.from_ical(text), vDuration.from_ical(text.partition("T")[0])
     if whole < timedelta():
         raise ValueError("it ends before it starts")

@@ -48,7 +48,7 @@ class _MeteredInterval(int):
 
 def parse_time(text: str) -> datetime:
     """A DATE as its midnight, or a DATE-TIME, which is aware only when the text says so."""
-    text = text.strip().upper()
+    text = "".join(text.upper().split())  # an editor may leave a space before a fold
     if not _TIME.fullmatch(text):
         raise ValueError(f"{text[:40]!r} is not a date or a time")
     return datetime.fromisoformat(text)

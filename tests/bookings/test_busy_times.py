@@ -186,6 +186,7 @@ def test_a_feed_over_the_size_limit_is_refused():
         lambda data: data.replace(b"\r\n", b"\r"),
         lambda data: data.replace(b"\r\n", b" \r\r\n"),
         lambda data: data.replace(b"T1200", b"T12\r\n\t00"),
+        lambda data: data.replace(b"T1200", b"T12 \r\n 00"),
         bytes.lower,
     ],
 )

@@ -37,6 +37,9 @@ def test_a_customer_in_another_zone_books_moves_and_cancels(open_page, host):
     page.get_by_label("Your name").fill("Sample Customer")
     page.get_by_label("Work email").fill("customer@example.com")
     choose_day(page, 7)
+    key, neighbour = ("ArrowLeft", 6) if slot(7).day > 1 else ("ArrowRight", 8)
+    page.keyboard.press(key)
+    expect(page.locator(f"#day-{slot(neighbour).date()}")).to_be_focused()
     page.get_by_label("12:30 pm", exact=True).check()
     expect(page.locator("#chosen")).to_contain_text("12:30 pm to 1:00 pm (Asia/Tokyo)")
 
