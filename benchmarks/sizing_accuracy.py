@@ -46,7 +46,7 @@ def model(folder: Path, config: str) -> Model:
 
 def gpu(row: Row) -> GpuSpec:
     """Cards outside the catalogue are given the memory that the row or their name states."""
-    if known := SPECS.get(SAME_AS.get(row["gpu"], row["gpu"])):
+    if known := SPECS.get(SAME_AS.get(row["gpu"]) or row["gpu"]):
         return known
     gib = row.get("gpu_total_gib") or int(row["gpu"].rpartition("-")[2].removesuffix("GB"))
     return replace(SPECS["H100"], memory_mib=round(gib * 1024))
@@ -65,7 +65,7 @@ def serve(folder: Path, row: Row) -> Any:
 def train(folder: Path, row: Row) -> Any:
     targets = row["lora_targets"] or ()
     job = Job(
-        job={"full": "finetune"}.get(row["method"], row["method"]),
+        job=row["method"].replace("full", "finetune"),
         context=row["sequence_length"],
         batch=row["micro_batch"],
         states=row["precision"],
@@ -95,7 +95,10 @@ def memory_results(folder: Path) -> dict[str, list[Result]]:
     groups: dict[str, list[Result]] = defaultdict(list)
     for row in measured(folder)["serving"]:
         for group, estimated, actual in _serving_figures(row, serve(folder, row)):
-            groups[group].append(Result(row["config"], row, estimated, actual))
+            result = Result(row["config"], row, estimated, actual)
+            groups[group].append(result)
+            if "llm-d-planner" in row["source"]:
+                groups[f"llm-d-planner's runs: {group.partition(',')[0]}"].append(result)
     for row in measured(folder)["training_memory"]:
         if row["peak_gib"]:
             special = row["extras"] or row["checkpointing"] == "selective"
@@ -149,7 +152,7 @@ def time_ranges(folder: Path) -> list[tuple[Row, float, float]]:
     for row in measured(folder)["training_runs"]:
         trained = model(folder, row["config"]) if row["config"] else Model("", row["parameters"])
         tokens = row["tokens"] or 10**12
-        kind = {"full": "pretrain"}.get(row["method"], row["method"])
+        kind = row["method"].replace("full", "pretrain")
         hours = row["gpu_hours"] or tokens / row["tokens_per_second_per_gpu"] / 3600
         if work := effort(trained, Job(kind, context=row["sequence_length"], tokens=tokens), gpu(row)):
             ranges.append((row, work.low / hours, work.high / hours))

@@ -21,13 +21,13 @@ MONTHS_AHEAD = 6
 class Kept(NamedTuple):
     state: tuple[Snapshot, date, list[Any]]
     fresh_until: datetime
-    offers: list[Offer]
+    offers: tuple[Offer, ...]
 
 
 _kept: dict[bool, Kept] = {}
 
 
-def offers(known: Snapshot, *, eu_only: bool = False) -> list[Offer]:
+def offers(known: Snapshot, *, eu_only: bool = False) -> tuple[Offer, ...]:
     """Built again whenever a block or a stock row has changed, or a stock figure has gone stale."""
     if not known.gpus:
         raise Refused("The catalogue has no GPU types to size for.")
@@ -41,7 +41,7 @@ def offers(known: Snapshot, *, eu_only: bool = False) -> list[Offer]:
         oldest = min(
             (row.reported_at for row in stock if row.is_known and not row.by_hand), default=timezone.now()
         )
-        made = [_offer(known, gpu, stock, eu_only=eu_only) for gpu in known.gpus.values()]
+        made = tuple(_offer(known, gpu, stock, eu_only=eu_only) for gpu in known.gpus.values())
         kept = _kept[eu_only] = Kept(state, oldest + settings.PLANNER_STOCK_MAX_AGE, made)
     return kept.offers
 

@@ -107,7 +107,7 @@ class SizingForm(CatalogueForm):
     def __init__(self, data: Mapping[str, Any] | None = None, **options: Any) -> None:
         super().__init__(data, **options)
         names = [(name, name) for name in self.known.gpus]
-        for name, blank in (("gpu", _("Recommend one")), ("versus_gpu", _("Nothing"))):
+        for name, blank in (("gpu", _("Best for this")), ("versus_gpu", _("Nothing"))):
             self.fields[name].widget = forms.Select(choices=[("", blank), *names])
         for name in ("count", "versus_count"):
             self.fields[name].widget.attrs |= {"class": "live", "placeholder": _("The fewest")}

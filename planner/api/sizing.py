@@ -1,8 +1,10 @@
 """`POST sizing`: the GPUs that a model needs."""
 
+import json
+from functools import lru_cache
 from typing import Any, Literal
 
-from django.http import HttpRequest, JsonResponse
+from django.http import HttpRequest, HttpResponse
 from ninja import Field, Router
 from pydantic import BaseModel
 
@@ -12,6 +14,7 @@ from inventory.snapshot import Snapshot, snapshot
 from planner.hub import visitors_hub
 from planner.offers import offers
 from planner.sizing.answer import Question, SetUp, answer
+from planner.sizing.cost import Offer
 from planner.sizing.counts import Route
 from planner.sizing.job import CHOICES, MAXIMA, Job
 from planner.sizing.model import Model
@@ -158,7 +161,7 @@ class SizingOut(BaseModel):
 
 
 @router.post("sizing", response=SizingOut, summary="Size a model")
-def post_sizing(request: HttpRequest, body: SizingIn) -> JsonResponse:
+def post_sizing(request: HttpRequest, body: SizingIn) -> HttpResponse:
     """The first cut and the detailed estimate on each GPU type, with time, cost and a recommendation."""
     known = snapshot()
     given = {name: value for name, value in vars(body).items() if value is not None and hasattr(Job, name)}
@@ -172,7 +175,13 @@ def post_sizing(request: HttpRequest, body: SizingIn) -> JsonResponse:
         model=_model(body),
     )
     # Checking the answer against its schema on each call would take as long as finding it. A test does that.
-    return JsonResponse(report(answer(question, offers(known, eu_only=body.eu_only))))
+    return HttpResponse(_json(question, offers(known, eu_only=body.eu_only)), content_type="application/json")
+
+
+@lru_cache(maxsize=128)
+def _json(question: Question, on_offer: tuple[Offer, ...]) -> str:
+    """The prices and the stock are part of the key, so a kept answer is never stale."""
+    return json.dumps(report(answer(question, on_offer)))
 
 
 def _gpu(known: Snapshot, spelling: str | None, *, field: str) -> str | None:

@@ -89,7 +89,7 @@ def _plain_reason(best: Option, guide: Guidance | None, *, priced: bool) -> str:
     scope = "" if _is_cluster(best) else " in one machine"
     links = " with NVLink" if best.count > 1 and not _lacks_nvlink(best) else ""
     merit = "costs the least" if priced else "leaves the least memory idle"
-    reason = f"Of the set-ups that hold the job{scope}{links}, this {merit}."
+    reason = f"Of our set-ups that hold the job{scope}{links}, this {merit}."
     if guide:
         usual = " or ".join(guide.gpus)
         return f"We would usually suggest {usual}, but memory has the last word. {reason}"

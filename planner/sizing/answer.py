@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from planner.sizing.advice import Recommendation, cautions, recommend
 from planner.sizing.cost import Offer
@@ -13,7 +12,8 @@ from planner.sizing.readiness import Readiness
 from planner.sizing.tiers import Tier, tier
 
 
-class SetUp(NamedTuple):
+@dataclass(frozen=True)
+class SetUp:
     """A GPU type by its catalogue name, and a count. Either may be left to sizing."""
 
     gpu: str | None = None
@@ -62,7 +62,7 @@ def answer(question: Question, offers: Sequence[Offer]) -> Answer:
     """A count with no GPU type is tried on every type."""
     sizing = Sizing(question.model, question.job)
     by_name = {offer.gpu.name: offer for offer in offers}
-    gpu, count = question.set_up
+    gpu, count = question.set_up.gpu, question.set_up.count
     options = [sizing.on(offer, None if gpu else count) for offer in offers]
     recommendation = recommend(sizing, options, eu_only=question.eu_only)
     if gpu:
@@ -71,6 +71,6 @@ def answer(question: Question, offers: Sequence[Offer]) -> Answer:
         focus = recommendation.option
     else:
         focus = max(options, key=lambda option: option.offer.gpu.memory_mib)
-    other, other_count = question.versus
+    other, other_count = question.versus.gpu, question.versus.count
     versus = sizing.on(by_name[other or focus.name], other_count) if other or other_count else None
     return Answer(question, sizing, options, recommendation, focus, versus)

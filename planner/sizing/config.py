@@ -1,6 +1,7 @@
 """A model's `config.json`: decoding it within limits, and reading its keys with their types checked."""
 
 import json
+import re
 from collections import ChainMap
 from collections.abc import Mapping
 from typing import Any
@@ -11,6 +12,7 @@ from planner.sizing.numbers import excerpt
 
 MAX_SIZE = 2**27
 MAX_LAYERS = 1_000
+CODE_FENCE = re.compile(rb"```(?:json)?(.*)```", re.DOTALL)  # as pasted from a chat or a README
 
 # The names that other families give to the same thing, in order of precedence.
 SYNONYMS = {
@@ -48,10 +50,14 @@ def decode(content: bytes | str) -> dict[str, Any]:
         raise refuse("The config is larger than 1 MB. A model's config.json is a few kilobytes.")
     if not content.strip():
         raise refuse("The config is empty.")
+    if fenced := CODE_FENCE.fullmatch(content.strip()):
+        content = fenced[1]
     try:
         return checked(json.loads(content))
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
+        if found := error.doc[error.pos : error.pos + 20].strip():
+            place += f", before {excerpt(found.splitlines()[0])}"
         raise refuse(f"The config is not valid JSON: {error.msg.removesuffix(' at')} at {place}.") from None
     except UnicodeDecodeError:
         raise refuse("The config is not UTF-8 text. Give the model's config.json, not its weights.") from None
@@ -100,7 +106,8 @@ class Config:
     def size(self, key: str, otherwise: int | None = None, *, most: int = MAX_SIZE) -> int:
         """A whole number above zero. `otherwise` stands in for one that is absent, null or zero."""
         value = self.get(key)
-        if isinstance(value, float) and value.is_integer():
+        in_digits = isinstance(value, str) and re.fullmatch("[0-9]{1,15}", value)
+        if in_digits or (isinstance(value, float) and value.is_integer()):
             value = int(value)
         if value is None or value == 0:
             if otherwise is None:

@@ -161,7 +161,11 @@ class Hub:
             request = requests.Request("GET", url, headers=headers).prepare()
             settings = session.merge_environment_settings(url, {}, True, None, None)
             timeout = max(0.01, until - time.monotonic())
-            with session.get_adapter(url).send(request, timeout=timeout, **settings) as response:
+            verify, proxies = settings["verify"] or True, settings["proxies"]
+            adapter = session.get_adapter(url)
+            with adapter.send(
+                request, stream=True, timeout=timeout, verify=verify, proxies=proxies
+            ) as response:
                 if not response.is_redirect:
                     return response.status_code, self._body(response, until) if response.ok else b""
                 url = urljoin(url, response.headers["Location"])

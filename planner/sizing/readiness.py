@@ -51,7 +51,7 @@ FACTORS_TO_BUY = 5
 
 @dataclass(frozen=True)
 class Readiness:
-    answers: Mapping[str, str] = field(default_factory=dict)
+    answers: Mapping[str, str] = field(default_factory=dict, hash=False)
 
     def _count(self, prompts: Mapping[str, Prompt], *answers: str) -> int:
         return sum(self.answers.get(key) in answers for key in prompts)

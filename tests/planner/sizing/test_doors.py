@@ -102,6 +102,12 @@ def test_the_api_sizes_a_config_on_the_whole_catalogue(client):
     assert (result["parameters"], result["exact"], len(result["options"])) == (TINY_PARAMETERS, True, 9)
 
 
+def test_the_same_question_gets_a_new_answer_as_soon_as_the_stock_changes(client):
+    assert not post(client, model="Phi-4", gpu="H100").json()["options"][0]["available"]
+    StockFactory()
+    assert post(client, model="Phi-4", gpu="H100").json()["options"][0]["available"]
+
+
 def test_the_api_never_reads_a_path(client, tmp_path):
     (path := tmp_path / "config.json").write_text(json.dumps(TINY))
     assert post(client, model=str(path)).status_code == 422

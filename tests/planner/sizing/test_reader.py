@@ -120,6 +120,7 @@ def test_a_file_with_a_byte_order_mark_or_a_bare_infinity_is_read(encoding):
     [
         ("", "empty"),
         ('{"hidden_size": 4096,\n', "not valid JSON.*line 2"),
+        ("// my model\n{}", "line 1, column 1, before “// my model”"),
         ("[1, 2]", "must be an object"),
         ('{"name": "left-pad", "version": "1.0.0"}', "not a language model's config"),
         ('{"model_type": "llama"}', "not a language model's config"),
@@ -130,7 +131,7 @@ def test_a_file_with_a_byte_order_mark_or_a_bare_infinity_is_read(encoding):
         ("[" * 100_000, "nested more than 32"),
         ('{"hidden_size": ' + "9" * 5000 + "}", "too many digits"),
         (TINY | {"hidden_size": -1}, "hidden_size must be a whole number"),
-        (TINY | {"hidden_size": "4096"}, "hidden_size must be a whole number"),
+        (TINY | {"hidden_size": "large"}, "hidden_size must be a whole number"),
         (TINY | {"hidden_size": float("nan")}, "hidden_size must be a whole number"),
         (TINY | {"hidden_size": True}, "hidden_size must be a whole number"),
         (TINY | {"intermediate_size": 0}, "gives no intermediate_size"),
@@ -148,6 +149,11 @@ def test_a_file_with_a_byte_order_mark_or_a_bare_infinity_is_read(encoding):
 def test_a_broken_huge_or_foreign_file_gets_a_message_that_names_the_cause(content, cause):
     with pytest.raises(Refused, match=cause):
         read_config(decode(json.dumps(content) if isinstance(content, dict) else content))
+
+
+def test_a_config_pasted_in_a_code_fence_or_with_its_numbers_as_text_is_read():
+    content = json.dumps({key: str(value) for key, value in TINY.items()})
+    assert read_config(decode(f"```json\n{content}\n```\n")).parameters == TINY_PARAMETERS
 
 
 def test_a_link_carries_only_what_was_read():
