@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q, QuerySet, prefetch_related_objects
+from django.db.models import Q, QuerySet
 from django.dispatch import receiver
 from django.utils import timezone
 
@@ -55,18 +55,17 @@ def sweep() -> None:
 
 def fire(matches: Matches) -> None:
     """Queue a message on each channel that waits, oldest alert first. The caller holds the lock."""
+    if not matches:
+        return
     oldest_first = sorted(matches, key=lambda alert: (alert.armed_at, alert.pk))
+    queue(news((alert, matches[alert], channel) for alert in oldest_first for channel in _channels_of(alert)))
     for alerts in _batches(oldest_first):
-        prefetch_related_objects(alerts, "gpu", "region", "backup_gpu")
-        queue(
-            news(alert, matches[alert], channel) for alert in alerts for channel in _waiting_channels(alert)
-        )
         Alert.objects.filter(pk__in=[alert.pk for alert in alerts]).update(
             status=Alert.Status.FIRED, email_waits=False, webhook_waits=False, fired_at=timezone.now()
         )
 
 
-def _waiting_channels(alert: Alert) -> Iterator[str]:
+def _channels_of(alert: Alert) -> Iterator[str]:
     if alert.webhook_waits and alert.has_live_webhook:
         yield Channel.WEBHOOK
     if alert.email_waits:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from notifications.alerts.locks import lock_alerts
-from notifications.alerts.messages import AVAILABLE, Channel, news, news_key, tells_of
-from notifications.alerts.offers import Offer, offers_for
+from notifications.alerts.messages import AVAILABLE, Channel, key_of, news, tells_of
+from notifications.alerts.offers import offers_for
 from notifications.models.alerts import OPEN, Alert
 from notifications.models.messages import Message
 from notifications.outbox import still_true_in_bulk
@@ -19,39 +19,32 @@ def capacity_is_still_free(messages: Sequence[Message]) -> list[Message]:
     offers = offers_for(alerts.values())
     if any(alert not in offers for alert in alerts.values()):
         # Look again under the lock: a report that is committing now would find the channel not yet waiting.
-        lock_alerts(*Alert.Kind.values)
+        lock_alerts(*(alert.kind for alert in alerts.values()))
         alerts = current_alerts(messages)
         offers = offers_for(alerts.values())
         _wait_again([message for message, alert in alerts.items() if alert not in offers])
-    return [_refreshed(message, alert, offers[alert]) for message, alert in alerts.items() if alert in offers]
+    true = {message: alert for message, alert in alerts.items() if alert in offers}
+    dated = {message: alert for message, alert in true.items() if not tells_of(message, offers[alert])}
+    drafts = news((alert, offers[alert], message.channel) for message, alert in dated.items())
+    for message, draft in zip(dated, drafts, strict=True):
+        message.take_content(draft)
+    return list(true)
 
 
 def current_alerts(messages: Sequence[Message]) -> dict[Message, Alert]:
     """Each message's alert, unless that was since cancelled, changed or armed again."""
-    found = (
-        Alert.objects.filter(status__in=OPEN).with_wish().in_bulk({message.object_id for message in messages})
-    )
-    pairs = ((message, found.get(message.object_id)) for message in messages)
+    ids = {message.object_id for message in messages}
+    found = Alert.objects.filter(status__in=OPEN).with_wish().in_bulk(ids)
     return {
         message: alert
-        for message, alert in pairs
-        if alert and message.key == news_key(alert, message.channel)
+        for message in messages
+        if (alert := found.get(message.object_id)) and message.key == key_of(alert, message.channel)
     }
-
-
-def _refreshed(message: Message, alert: Alert, offer: Offer) -> Message:
-    if not tells_of(message, offer):
-        message.take_content(news(alert, offer, message.channel))
-    return message
 
 
 def _wait_again(messages: list[Message]) -> None:
     # A message that arrived once and is only being resent has had its one firing.
-    unsent = Message.objects.filter(pk__in=[message.pk for message in messages]).exclude(
-        attempts__delivered=True
-    )
+    unsent = Message.objects.exclude(attempts__delivered=True).filter(pk__in=[each.pk for each in messages])
     for channel, field in WAITS.items():
-        alerts = Alert.objects.filter(
-            pk__in=list(unsent.filter(channel=channel).values_list("object_id", flat=True))
-        )
+        alerts = Alert.objects.filter(pk__in=unsent.filter(channel=channel).values("object_id"))
         alerts.exclude(status=Alert.Status.LAPSED).update(status=Alert.Status.WAITING, **{field: True})

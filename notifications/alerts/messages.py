@@ -1,9 +1,15 @@
-"""What an alert's owner is told."""
+"""What an alert's owner is told.
 
+Writing a message takes several times as long as saving it, and one report may fire thousands. So a
+message is written once for all alerts with the same wish, with blanks for what is private to each.
+"""
+
+from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
+from django.urls import reverse
 from django.utils.translation import gettext
 
 from notifications.alerts.offers import Offer
@@ -16,99 +22,105 @@ CONFIRM = "alert.confirm"
 AVAILABLE = "alert.available"
 LAPSED = "alert.lapsed"
 RECENT = timedelta(minutes=1)
+BLANKS = {page: f"~{page}~" for page in ("alert", "alerts", "confirm", "unsubscribe")}
 Channel = Message.Channel
 
 
-def news_key(alert: Alert, channel: str) -> str:
+def key_of(alert: Alert, channel: str) -> str:
     """One key, and so one id, for each arming and channel, however often the message is withdrawn."""
     return f"alert:{alert.public_id}:{alert.arming}:{channel}"
 
 
-def news(alert: Alert, offer: Offer, channel: str) -> Message:
-    if channel == Channel.WEBHOOK and alert.endpoint:
-        return _webhook_news(alert, alert.endpoint, offer)
-    url = absolute(offer.url)
-    email = _email(
-        alert,
-        kind=AVAILABLE,
-        key=news_key(alert, channel),
-        subject=gettext("Available now: %(count)s × %(gpu)s in %(region)s")
-        % {"count": f"{offer.count:,}", "gpu": offer.gpu, "region": offer.region},
-        template="available",
-        offer=offer,
-        url=url,
-        links=[url],
-        alert_url=absolute(alert.link("alert")),
-    )
-    email.payload = {"data": offer.as_json()}
-    return email
+def news(firings: Iterable[tuple[Alert, Offer, str]]) -> Iterator[Message]:
+    """A draft for each alert, offer and channel."""
+    blanks: dict[tuple[object, ...], Message] = {}
+    for alert, offer, channel in firings:
+        endpoint = alert.endpoint if channel == Channel.WEBHOOK else None
+        alike = (channel, offer, *alert.wish().values())
+        if alike not in blanks:
+            blanks[alike] = _blank_event(alert, offer, endpoint) if endpoint else _blank_news(alert, offer)
+        blank, key = blanks[alike], key_of(alert, channel)
+        yield _event_for(alert, blank, endpoint, key=key) if endpoint else _email_for(alert, blank, key=key)
 
 
 def tells_of(message: Message, offer: Offer) -> bool:
     """Whether news already has this offer's figures, as of a moment that is recent enough."""
-    told, figures = (message.payload or {}).get("data", {}), offer.as_json()
-    if any(told.get(name) != value for name, value in figures.items() if name != "as_of"):
+    told = (message.payload or {}).get("data", {})
+    if any(told.get(name) != value for name, value in offer.figures.items() if name != "as_of"):
         return False
     return offer.as_of - datetime.fromisoformat(told["as_of"]) < RECENT
 
 
-def _webhook_news(alert: Alert, endpoint: Endpoint, offer: Offer) -> Message:
-    data = {
-        "alert_id": str(alert.public_id),
-        "requested_count": alert.count,
-        "held": False,
-        **offer.as_json(),
+def confirmation(alert: Alert) -> Message:
+    """Anybody can cause this email, so it repeats nothing that they typed."""
+    subject = gettext("Confirm your alert for %(alert)s") % {"alert": alert}
+    blank = _blank_email(alert, kind=CONFIRM, subject=subject, template="confirm")
+    return _email_for(alert, blank, key=key_of(alert, "confirm"))
+
+
+def lapse_notice(alert: Alert) -> Message:
+    subject = gettext("Your alert for %(alert)s has lapsed") % {"alert": alert}
+    days = settings.PLANNER_ALERT_LIFETIME.days
+    blank = _blank_email(alert, kind=LAPSED, subject=subject, template="lapsed", days=days)
+    return _email_for(alert, blank, key=key_of(alert, "lapsed"))
+
+
+def _blank_news(alert: Alert, offer: Offer) -> Message:
+    url, values = absolute(offer.url), {"count": f"{offer.count:,}", "gpu": offer.gpu, "region": offer.region}
+    subject = gettext("Available now: %(count)s × %(gpu)s in %(region)s") % values
+    blank = _blank_email(
+        alert, kind=AVAILABLE, subject=subject, template="available", offer=offer, url=url, links=[url]
+    )
+    blank.payload = {"data": offer.figures}
+    return blank
+
+
+def _blank_email(alert: Alert, *, kind: str, subject: str, template: str, **context: Any) -> Message:
+    urls = {
+        f"{page}_url": absolute(reverse(f"notifications:{page}", args=[blank]))
+        for page, blank in BLANKS.items()
     }
+    return draft_email(
+        kind=kind,
+        about=alert,
+        to="",
+        subject=subject,
+        template=f"notifications/email/alert_{template}.txt",
+        context={"alert": alert, **urls, **context},
+        unsubscribe_url=urls["unsubscribe_url"],
+    )
+
+
+def _blank_event(alert: Alert, offer: Offer, endpoint: Endpoint) -> Message:
     return draft_webhook(
         kind=AVAILABLE,
-        key=news_key(alert, Channel.WEBHOOK),
         about=alert,
         endpoint=endpoint,
         event="capacity.available",
-        data=data,
+        data={"requested_count": alert.count, "held": False, **offer.figures},
         text=f"{offer}, as of {offer.as_of:%H:%M} UTC. Nothing is held for you. {absolute(offer.url)}",
     )
 
 
-def confirmation(alert: Alert) -> Message:
-    """Anybody can cause this email, so it repeats nothing that they typed."""
-    return _email(
-        alert,
-        kind=CONFIRM,
-        subject=gettext("Confirm your alert for %(alert)s") % {"alert": alert},
-        template="confirm",
-        confirm_url=absolute(alert.link("confirm")),
+def _email_for(alert: Alert, blank: Message, *, key: str) -> Message:
+    email = _copy(blank, alert, key=key, recipient=alert.email)
+    for page, gap in BLANKS.items():
+        if gap in email.text or gap in email.unsubscribe_url:
+            token = alert.token(page)
+            email.text = email.text.replace(gap, token)
+            email.unsubscribe_url = email.unsubscribe_url.replace(gap, token)
+    return email
+
+
+def _event_for(alert: Alert, blank: Message, endpoint: Endpoint, *, key: str) -> Message:
+    event, payload = (
+        _copy(blank, alert, key=key, recipient=endpoint.host, endpoint=endpoint),
+        blank.payload or {},
     )
+    event.payload = payload | {"data": {"alert_id": str(alert.public_id), **payload["data"]}}
+    return event
 
 
-def lapse_notice(alert: Alert) -> Message:
-    return _email(
-        alert,
-        kind=LAPSED,
-        key=f"alert:{alert.public_id}:{alert.arming}:lapsed",
-        subject=gettext("Your alert for %(alert)s has lapsed") % {"alert": alert},
-        template="lapsed",
-        alert_url=absolute(alert.link("alert")),
-        days=settings.PLANNER_ALERT_LIFETIME.days,
-    )
-
-
-def _email(
-    alert: Alert, *, kind: str, subject: str, template: str, key: str | None = None, **context: Any
-) -> Message:
-    unsubscribe_url = absolute(alert.link("unsubscribe"))
-    context |= {
-        "alert": alert,
-        "alerts_url": absolute(alert.link("alerts")),
-        "unsubscribe_url": unsubscribe_url,
-    }
-    return draft_email(
-        kind=kind,
-        key=key,
-        about=alert,
-        to=alert.email,
-        subject=subject,
-        template=f"notifications/email/alert_{template}.txt",
-        context=context,
-        unsubscribe_url=unsubscribe_url,
-    )
+def _copy(blank: Message, alert: Alert, **own: Any) -> Message:
+    about = {"content_type_id": blank.content_type_id, "object_id": alert.pk}
+    return Message(kind=blank.kind, channel=blank.channel, **about, **blank.content(), **own)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime
-from functools import cache
+from functools import cache, cached_property
 from urllib.parse import urlencode
 
 from django.db.models import QuerySet
@@ -21,7 +21,7 @@ from notifications.links import absolute
 from notifications.models.alerts import Alert
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Offer:
     """`count` GPUs can be had, out of `free` on one machine or in one block. Nothing is held."""
 
@@ -36,7 +36,9 @@ class Offer:
     block: Block | None = None
     term: Term | None = None
 
-    def as_json(self) -> dict[str, object]:
+    @cached_property
+    def figures(self) -> dict[str, object]:
+        """As webhooks and the API give them."""
         return {
             "gpu": self.gpu.name,
             "region": self.region.slug,

@@ -48,7 +48,7 @@ class Available(Schema):
 
     @classmethod
     def of(cls, offer: Offer) -> "Available":
-        return cls.model_validate(offer.as_json())
+        return cls.model_validate(offer.figures)
 
 
 class Delivery(Schema):

@@ -38,7 +38,7 @@ def test_sizes_that_one_machine_holds_link_to_the_console_and_the_rest_offer_an_
 def test_stale_stock_is_called_unknown_and_offers_both_ways(client):
     StockFactory(free_per_machine=[2], reported_at=timezone.now() - timedelta(hours=2))
     page = client.get("/launch/").text
-    assert "Stock unknown" in page
+    assert "Unknown, last reported" in page
     assert launches(page) == notifies(page) == [1, 2, 4, 8]
 
 

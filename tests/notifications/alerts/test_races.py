@@ -29,7 +29,7 @@ def side_by_side(*jobs):
 
 
 def while_a_report_commits(job, *, patience_seconds=PATIENCE_SECONDS):
-    """The report has matched its alerts. It commits when the job is done, or has evidently been made to wait."""
+    """The report has matched its alerts. It commits when the job is done, or is evidently waiting."""
     matched, done = threading.Event(), threading.Event()
 
     def reporter():

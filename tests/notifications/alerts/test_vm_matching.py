@@ -12,7 +12,7 @@ from notifications.matching import sweep
 from notifications.models.alerts import Alert
 from notifications.models.messages import Message
 from tests.inventory.factories import RegionFactory, StockFactory, gpu
-from tests.notifications.alerts.steps import ask, fresh, news, report
+from tests.notifications.alerts.steps import ask, fresh, link, news, report
 from tests.notifications.factories import AlertFactory
 
 pytestmark = pytest.mark.django_db
@@ -171,3 +171,17 @@ def test_a_report_finds_its_alerts_by_the_index_down_to_the_size():
         ]
     assert plan
     assert all("alert_wish" in step and "size<" in step for step in plan)
+
+
+def test_alerts_that_fire_together_each_get_their_own_links_id_and_wish():
+    alerts = [AlertFactory(hooked=True, count=count) for count in (8, 8, 4)]
+    report(8)
+    for alert in alerts:
+        email, event = (news(object_id=alert.pk, channel=channel).get() for channel in ("email", "webhook"))
+        assert (email.recipient, event.endpoint) == (alert.email, alert.endpoint)
+        assert link(email.text, "Arm it again") == alert.link("alert")
+        assert link(email.text, "See all your alerts") == alert.link("alerts")
+        assert email.unsubscribe_url.endswith(alert.link("unsubscribe"))
+        assert f"Your alert: {alert}" in email.text
+        data = event.payload["data"]
+        assert (data["alert_id"], data["requested_count"]) == (str(alert.public_id), alert.count)
