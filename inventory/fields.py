@@ -40,7 +40,8 @@ class LineField(forms.CharField):
 
 class FreeTextField(forms.CharField):
     def __init__(self, **options: Any) -> None:
-        options = {"max_length": limits.MAX_TEXT_CHARACTERS, "widget": forms.Textarea({"rows": 3})} | options
+        options.setdefault("max_length", limits.MAX_TEXT_CHARACTERS)
+        options.setdefault("widget", forms.Textarea({"rows": 3}))
         super().__init__(**options)
 
     def to_python(self, value: Any) -> str:

@@ -24,6 +24,7 @@ class BlockField(forms.ModelChoiceField[Block]):
         super().__init__(
             Block.objects.select_related("gpu", "region"),
             to_field_name="reference",
+            empty_label="Choose a block",
             error_messages={"invalid_choice": "There is no block with this reference."},
         )
 

@@ -137,7 +137,7 @@ class AllocationAdmin(DeskAdmin):
             back=admin_url(hold),
         )
 
-    @action(description="Extend the hold", permissions=["change"], icon="more_time")
+    @action(description="Extend", permissions=["change"], icon="more_time")
     def extend(self, request: HttpRequest, object_id: str) -> HttpResponse:
         hold = self.find(request, object_id)
         later = (hold.expires_at or timezone.now()) + holds.HOLD_LIFETIME
@@ -156,7 +156,7 @@ class AllocationAdmin(DeskAdmin):
             button="Extend",
         )
 
-    @action(description="Change count or term", permissions=["change"], icon="edit_calendar")
+    @action(description="Change", permissions=["change"], icon="edit_calendar")
     def resize(self, request: HttpRequest, object_id: str) -> HttpResponse:
         allocation = self.find(request, object_id)
         form = ChangeForm(request.POST or None, allocation=allocation)

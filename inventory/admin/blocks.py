@@ -74,6 +74,12 @@ class BlockAdmin(SnapshotAdmin):
     def freed_by(self, saved: Block) -> Iterable[int]:
         return []  # save_block has said so
 
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """Name what stands in the way, where Django would only say that nobody may delete it."""
+        if allocations := Allocation.objects.filter(block__in=objs).order_by("start"):
+            return [], {}, set(), [f"{each.state.capitalize()}: {each.summary}" for each in allocations]
+        return super().get_deleted_objects(objs, request)
+
     def render_change_form(
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **options: Any
     ) -> Any:
@@ -94,7 +100,7 @@ class BlockAdmin(SnapshotAdmin):
         taken = running.values("block").annotate(gpus=Sum("count")).values("gpus")
         return super().get_queryset(request).annotate(taken_at_start=Subquery(taken))
 
-    @display(description="Free now or at start")
+    @display(description="Free at first")
     def free_at_start(self, block: Any) -> int:
         is_gone = block.available_until and block.available_until <= today()
         return 0 if is_gone else block.count - (block.taken_at_start or 0)

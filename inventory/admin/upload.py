@@ -11,6 +11,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 from django_htmx.http import HttpResponseClientRedirect
+from unfold.widgets import UnfoldAdminFileFieldWidget
 
 from inventory.desk import DeskAdmin, dress
 from inventory.errors import Conflict, Refused
@@ -31,9 +32,15 @@ ROWS_SHOWN = 200
 
 
 class UploadForm(forms.Form):
-    capacity = forms.FileField(required=False, help_text=f"Needs the columns {', '.join(CAPACITY.needed)}.")
+    capacity = forms.FileField(
+        widget=UnfoldAdminFileFieldWidget,
+        required=False,
+        help_text=f"Needs the columns {', '.join(CAPACITY.needed)}.",
+    )
     reservations = forms.FileField(
-        required=False, help_text=f"Needs the columns {', '.join(RESERVATIONS.needed)}."
+        widget=UnfoldAdminFileFieldWidget,
+        required=False,
+        help_text=f"Needs the columns {', '.join(RESERVATIONS.needed)}.",
     )
     date_order = forms.TypedChoiceField(
         label="01/03/2027 means",

@@ -71,6 +71,11 @@ def names_a_period(cell: str) -> bool:
     return any(form.fullmatch(_tidy(cell)) for form in PERIOD_FORMS)
 
 
+def reads_two_ways(cell: str) -> bool:
+    match = DAY_AND_MONTH.fullmatch(_tidy(cell))
+    return bool(match and int(match[1]) != int(match[3]) and max(int(match[1]), int(match[3])) <= 12)
+
+
 def evident_orders(cells: Iterable[str]) -> set[DateOrder]:
     """The orders that some cell can only be read in."""
     orders = set()

@@ -7,7 +7,7 @@ from functools import cached_property
 
 # Words that say how a column is written, not which column it is.
 ASIDES = re.compile(
-    r"\b(the|of|in|per|a|utc|optional|required|yes no|y n|iso|exclusive|excl|inclusive|incl|net"
+    r"\b(the|of|in|per|a|utc|optional|required|yes no|y n|iso|exclusive|excl|inclusive|incl|net|vat"
     r"|eur|usd|gbp|chf|sek|nok|dkk|pln|czk|cad|aud|jpy|inr|dd|mm|yyyy|yy)\b"
 )
 SAME_WORDS = {
@@ -64,6 +64,10 @@ class Layout:
         places = {name: by_rank[min(by_rank)] for name, by_rank in claims.items()}
         if "gpu" in places and "count" not in places:
             places |= _count_headed_gpus(headings, claims["gpu"])
+        if len(places.get("count", [])) > 1:  # in a file of reservations, “GPU” beside “GPUs” is the type
+            places["count"] = [
+                place for place in places["count"] if headings[place].strip().casefold() != "gpu"
+            ] or places["count"]
         return places
 
 
@@ -80,7 +84,9 @@ def _each(stems: str, endings: str) -> str:
 
 
 COUNT = "gpu count, total gpu, gpu total, size?, cluster size, block size, capacity?, units?, cards, anzahl"
-START = "start, start date, start day, from, from date, begin, begins, beginn, first day"
+START = (
+    "start, start date, start month, starting, start day, from, from date, begin, begins, beginn, first day"
+)
 END = "end, end date, until, to, to date, till, last day, through, expires, expiry, expiry date, ende, bis"
 BLOCK = _each("block, cluster, capacity block", ", id, reference, name, code")
 
@@ -90,8 +96,8 @@ CAPACITY = Layout(
         Column("reference", f"id?, name?, code?, reference id, reference count, referenz, {BLOCK}", True),
         Column(
             "gpu",
-            "gpu type, gpu model, gpu name, gpu typ, accelerator, accelerator type, model?, type?, hardware?,"
-            "card?, chip?, sku?, product?",
+            "gpu type, gpu model, gpu name, gpu sku, gpu typ, accelerator, accelerator type, model?, type?,"
+            "hardware?, card?, chip?, sku?, product?",
             True,
         ),
         Column(
@@ -112,7 +118,8 @@ CAPACITY = Layout(
             "min_term_months",
             _each(
                 "min term, min commitment, min commit, min duration, min contract, min contract length,"
-                "min contract term, min period, min length, min rental, term, commitment, mindestlaufzeit",
+                "min contract term, min period, min length, min rental, min lease,"
+                "min reservation, term, commitment, mindestlaufzeit",
                 ", month, week, year, monate",
             )
             + ", min month, min week",

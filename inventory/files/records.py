@@ -105,7 +105,7 @@ class TableReader:
         term_heading = heading_words(self.table.headings.get("min_term_months", "")).split()
         unit = next((unit for unit in ("week", "year") if unit in term_heading), "month")
         dated = [name for name in START_COLUMNS + END_COLUMNS if name in self.table.headings]
-        return {
+        readers: dict[str, Reader] = {
             "count": partial(numbers.read_count, decimal_marks=marks),
             "min_gpus": partial(numbers.read_count, decimal_marks=marks),
             "min_term_months": partial(numbers.read_minimum, unit=unit),
@@ -113,7 +113,8 @@ class TableReader:
             "currency": numbers.read_currency,
             "country": words.read_country,
             "listed": words.read_yes_or_no,
-        } | {name: self._date_reader(name, dated) for name in dated}
+        }
+        return readers | {name: self._date_reader(name, dated) for name in dated}
 
     def _date_reader(self, column: str, dated: list[str]) -> Reader:
         heading = self.table.headings[column]
@@ -126,6 +127,10 @@ class TableReader:
             if column == "available_until" and cell.casefold() in NO_END:
                 return None
             day = dates.read_date(cell, today=today(), order=order)
+            if order is None and dates.reads_two_ways(cell):
+                self.report.note(
+                    "Dates with dots are read day-first. If that is wrong, choose the date order."
+                )
             if column in END_COLUMNS and dates.names_a_period(cell):
                 if is_last_day:
                     raise Refused("Write the last day itself, such as 2027-03-31.")

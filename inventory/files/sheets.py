@@ -10,6 +10,8 @@ MAX_FILE_BYTES = 10 * 2**20
 MAX_UNPACKED_BYTES = 100 * 2**20
 MAX_ROWS = 50_000
 MAX_COLUMNS = 200
+# For a quick count of records: each has this many filled cells, and titles and totals have fewer.
+CELLS_OF_A_RECORD = 5
 
 T = TypeVar("T")
 

@@ -10,6 +10,7 @@ from inventory.errors import Refused
 from inventory.files import text, workbook
 from inventory.files.headings import Layout
 from inventory.files.sheets import (
+    CELLS_OF_A_RECORD,
     MAX_COLUMNS,
     MAX_FILE_BYTES,
     MAX_ROWS,
@@ -124,6 +125,8 @@ def _lack_of_headings(layout: Layout, headers: list[Header]) -> str:
 
 def _read(header: Header, progress: Progress) -> Table:
     places = _one_place_each(header)
+    if not header.sheet.name:  # a workbook was counted before it was opened
+        _require_few_enough(header.sheet)
     table = Table(header.sheet.name, {name: header.cells[place] for name, place in places.items()})
     if ignored := [cell for place, cell in enumerate(header.cells) if cell and place not in places.values()]:
         table.notes.append(f"Ignored columns: {', '.join(ignored[:20])}.")
@@ -138,6 +141,12 @@ def _read(header: Header, progress: Progress) -> Table:
     if skipped:
         table.notes.append(f"Skipped as totals, remarks or repeated headings: row {', '.join(skipped[:20])}.")
     return table
+
+
+def _require_few_enough(sheet: Sheet) -> None:
+    records = (cells for cells in sheet.rows() if len(cells) - cells.count("") >= CELLS_OF_A_RECORD)
+    if next(islice(records, MAX_ROWS + 1, None), None):
+        raise TooManyRows
 
 
 def _one_place_each(header: Header) -> dict[str, int]:

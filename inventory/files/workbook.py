@@ -14,13 +14,18 @@ from typing import Any
 import openpyxl
 
 from inventory.errors import Refused
-from inventory.files.sheets import MAX_COLUMNS, MAX_ROWS, MAX_UNPACKED_BYTES, Sheet, TooManyRows
+from inventory.files.sheets import (
+    CELLS_OF_A_RECORD,
+    MAX_COLUMNS,
+    MAX_ROWS,
+    MAX_UNPACKED_BYTES,
+    Sheet,
+    TooManyRows,
+)
 
 UNCALCULATED = "#UNCALCULATED!"
 EXCEL_MAX_ROWS = 2**20
 CHUNK_BYTES = 2**20
-# Titles and totals have fewer filled cells than this, and every record has more.
-CELLS_OF_A_RECORD = 4
 FORMULA_WITHOUT_RESULT = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
 
 

@@ -5,13 +5,16 @@ from decimal import Decimal
 
 import pytest
 from django.core.management import CommandError, call_command
-from django.db import connection
+from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from inventory.errors import Refused
 from inventory.files.dates import DateOrder
 from inventory.files.headings import CAPACITY, RESERVATIONS
 from inventory.files.imports import import_files
-from inventory.files.report import BadFile
+from inventory.files.report import BadFile, Changes
 from inventory.files.sources import Source
 from inventory.history import history_of
 from inventory.models import Allocation, Block, Region
@@ -58,12 +61,12 @@ def test_the_report_lists_what_was_added_created_and_mapped():
 
 VARIANTS = {
     "German": "Kapazität 2027\nRef;GPU;Standort;Anzahl;Verfügbar ab;Mindestlaufzeit;Preis\n\n"
-    "FRA-1;H100_SXM;Frankfurt;1.024;01.03.2027;1 Jahr;2,10 €\nZRH-1;H200;Zürich;128;01.04.2027;3 Monate;3,25 €\n"
+    "FRA-1;H100_SXM;Frankfurt;1.024;01.03.2027;1 Jahr;2,10 €\n"
+    "ZRH-1;H200;Zürich;128;01.04.2027;3 Monate;3,25 €\n"
     "Summe;;;1.152;;;".encode("cp1252"),
     "English": "Block\tGPU type\tLocation\tGPUs\tAvailable from\tMin term (years)\tPrice (EUR)\n"
-    "FRA-1\tNVIDIA H100\tFrankfurt\t1,024\tMar 2027\t1\t2.1\nZRH-1\tgpu-h200-sxm\tZürich\t128\tQ2 2027\t0.25\t3.25".encode(
-        "utf-16"
-    ),
+    "FRA-1\tNVIDIA H100\tFrankfurt\t1,024\tMar 2027\t1\t2.1\n"
+    "ZRH-1\tgpu-h200-sxm\tZürich\t128\tQ2 2027\t0.25\t3.25".encode("utf-16"),
     "workbook": as_xlsx(
         Sheet=[
             HEADINGS,
@@ -105,6 +108,54 @@ def test_one_late_day_settles_the_order_for_the_whole_table_and_otherwise_the_sw
     assert Block.objects.get().earliest_start == date(2027, 4, 3)
     load(f"{unsettled}12/31/2027")
     assert Block.objects.get().earliest_start == date(2027, 3, 4)
+
+
+def test_dates_with_dots_are_read_day_first_and_the_report_says_so():
+    report = load(f"{BLOCKS}\nA,H100,Paris,8,03.04.2027,1")
+    assert Block.objects.get().earliest_start == date(2027, 4, 3)
+    assert any("day-first" in note for note in report.notes)
+
+
+def test_in_a_file_of_reservations_gpus_is_the_count_and_gpu_is_ignored():
+    BlockFactory(reference="A")
+    load(None, "Contract,Cluster,GPU,GPUs,From,To\nR,A,H100,16,now,Q3 2027")
+    assert Allocation.objects.get().taken == (date(2027, 1, 4), date(2027, 7, 1), 16)
+
+
+ODD_CELLS = [
+    "",
+    "-",
+    "'",
+    "\u200b",
+    "İ",
+    "ß" * 80,
+    "9e99",
+    "0.00001",
+    "2099-12-31",
+    "now",
+    "A",
+    "1",
+    "\ud7ff",
+]
+
+
+@settings(max_examples=40)
+@given(st.dictionaries(st.integers(0, 12), st.sampled_from(ODD_CELLS) | st.text(), min_size=1, max_size=2))
+def test_whatever_is_imported_is_valid_and_exports_to_a_file_that_changes_nothing(cells):
+    good = [*ROWS[0][:6], "2029-03-01", "16", "RoCE", "2.10", "EUR", "DE", "yes"]
+    row = [cells.get(place, cell) for place, cell in enumerate(good)]
+    with transaction.atomic():
+        try:
+            load(as_csv([[column.name for column in CAPACITY.columns], row]))
+        except Refused:
+            assert not Block.objects.exists()
+            return
+        for record in [*Block.objects.all(), *Region.objects.all()]:
+            record.full_clean()
+        assert load(command("export_capacity")).changes["capacity"] == Changes(
+            unchanged=Block.objects.count()
+        )
+        transaction.set_rollback(True)
 
 
 def test_an_absent_column_keeps_its_field_and_an_empty_cell_clears_it():
