@@ -10,18 +10,16 @@ from kombu.utils.json import dumps
 
 
 class Channel(filesystem.Channel):
-    def _put(self, queue: str, payload: Any, **options: Any) -> None:
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        Path(self.data_folder_in).mkdir(parents=True, exist_ok=True)
+
+    def _put(self, queue: str, message: Any, **options: Any) -> None:
         # kombu writes in place, so a worker can read half a file and die of it. A rename is atomic.
-        folder = Path(self.data_folder_out)
-        folder.mkdir(parents=True, exist_ok=True)
-        unfinished = folder / f"{time.time_ns()}_{uuid.uuid4()}.part"
-        unfinished.write_text(dumps(payload), encoding="utf-8")
+        unfinished = Path(self.data_folder_out) / f"{time.time_ns()}_{uuid.uuid4()}.part"
+        unfinished.write_text(dumps(message), encoding="utf-8")
         unfinished.rename(unfinished.with_suffix(f".{queue}.msg"))
 
 
 class Transport(filesystem.Transport):
     Channel = Channel
-
-    def establish_connection(self) -> Any:
-        Path(self.client.transport_options["data_folder_in"]).mkdir(parents=True, exist_ok=True)
-        return super().establish_connection()

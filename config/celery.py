@@ -18,7 +18,7 @@ SECONDS_BETWEEN_RUNS = {
     "notifications.tasks.prune_messages": 3_600,
     "config.tasks.apply_retention": 3_600,
 }
-# Beat keeps no state, so all is due when it starts. Otherwise frequent restarts would starve the hourly tasks.
+# Beat keeps no state, so all is due when it starts. Otherwise restarts would starve the hourly tasks.
 LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
 
 

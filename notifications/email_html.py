@@ -27,7 +27,7 @@ def html_of(*, subject: str, text: str, links: Sequence[str]) -> str:
     parts = [
         {"shape": shape, "lines": list(lines)}
         for paragraph in re.split(r"\n\s*\n", text.strip())
-        for shape, lines in groupby(_lines(paragraph, links), key=lambda line: line.shape)
+        for shape, lines in groupby(_links_last(_lines(paragraph, links)), key=lambda line: line.shape)
     ]
     main_action = next((part["lines"][0] for part in parts if part["shape"] == "link"), None)
     context = {
@@ -61,6 +61,11 @@ def _lines(paragraph: str, links: Sequence[str]) -> Iterator[Line]:
             yield Line("figure", _linked(figure[2], links), figure[1])
         else:
             yield Line("prose", _linked(line, links))
+
+
+def _links_last(lines: Iterator[Line]) -> list[Line]:
+    """So that a button does not cut a table in two."""
+    return sorted(lines, key=lambda line: line.shape == "link")
 
 
 def _trusted(address: str, links: Sequence[str]) -> bool:

@@ -17,6 +17,7 @@ from unfold.decorators import display
 from inventory.desk import DeskAdmin, admin_url
 from inventory.errors import Refused
 from inventory.history import actor_of, history_of, record
+from notifications.delivery.mail import KEPT
 from notifications.email_html import URL, html_of
 from notifications.links import TOKEN
 from notifications.models.messages import Message
@@ -77,6 +78,8 @@ class MessageAdmin(DeskAdmin):
 
     @display(description="State", ordering="status", label=LABEL_COLOURS)
     def state(self, message: Message) -> str:
+        if message.status == Status.SENT and message.last_result == KEPT:
+            return "Kept"
         if message.status != Status.PENDING:
             return message.get_status_display()
         if message.failures:

@@ -50,11 +50,15 @@ class Lane:
         self._running: dict[Job, None] = {}  # in the order in which they started
         self._tried: list[Tried] = []
         self._unsent: list[Message] = []
+        self._last_start = 0.0
         self.crowded: set[str] = set()
 
     @property
     def hungry(self) -> bool:
-        return len(self._waiting) <= self.shape.batch // 2 and len(self._running) < self.shape.most_senders
+        """Whether it runs low, and its senders are not all stuck."""
+        moving = time.monotonic() - self._last_start < FRESH_SECONDS
+        has_room = moving or len(self._running) < self.shape.most_senders
+        return has_room and len(self._waiting) <= self.shape.batch // 2
 
     @property
     def idle(self) -> bool:
@@ -77,9 +81,6 @@ class Lane:
         with self._lock:
             while self._waiting and (stopping or now - self._waiting[0].since > FRESH_SECONDS):
                 self._unsent.append(self._waiting.popleft().message)
-            self.crowded = _crowded(
-                [job.message for job in self._running if now - job.since > PATIENCE_SECONDS]
-            )
             self._start_more()
             collected = self._tried, self._unsent
             self._tried, self._unsent = [], []
@@ -89,6 +90,8 @@ class Lane:
         self._pool.shutdown()
 
     def _start_more(self) -> None:
+        slow_since = time.monotonic() - PATIENCE_SECONDS
+        self.crowded = _crowded([job.message for job in self._running if job.since < slow_since])
         while job := self._next_job():
             self._pool.submit(self._work, job)
 
@@ -102,7 +105,7 @@ class Lane:
             if now - job.since > FRESH_SECONDS or self._is_crowded(job.message):
                 self._unsent.append(job.message)
                 continue
-            job.since = now
+            job.since = self._last_start = now
             self._running[job] = None
             return job
         return None

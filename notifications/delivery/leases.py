@@ -1,10 +1,10 @@
 """The dispatcher's dealings with the database: claim, check, keep, and record. Each is one batch."""
 
+import json
 import logging
 import uuid
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from copy import deepcopy
 from datetime import datetime, timedelta
 
 from django.conf import settings
@@ -86,16 +86,20 @@ def _check_apart(alike: list[Message]) -> list[Message]:
 
 @transaction.atomic
 def _check(alike: list[Message]) -> list[Message]:
-    before = {message.pk: deepcopy(message.content()) for message in alike}
+    before = {message.pk: _wording(message) for message in alike}
     true = list(CHECKS[alike[0].kind](alike))
     true_ids = {message.pk for message in true}
     if false := [message for message in alike if message.pk not in true_ids]:
         withdraw_all(_held(false))
         release(false)
     for message in true:
-        if message.content() != before[message.pk]:
+        if _wording(message) != before[message.pk]:
             _held([message]).update(**message.content())
     return true
+
+
+def _wording(message: Message) -> str:
+    return json.dumps(message.content(), sort_keys=True, default=str)
 
 
 @transaction.atomic

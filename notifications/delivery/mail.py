@@ -11,7 +11,7 @@ from django.core.mail import EmailMultiAlternatives, get_connection
 from notifications.delivery.outcomes import Outcome
 from notifications.models.messages import Message
 
-KEPT = "Kept here, and not sent: no mail server is set (EMAIL_URL)."
+KEPT = "Not sent: no mail server is set."
 AUTHENTICATION_REQUIRED = 530
 
 

@@ -8,7 +8,11 @@ from notifications.models.messages import Message
 
 MINUTE, HOUR, DAY = 60, 3_600, 86_400
 # The longest wait after each failure. Jitter takes off up to half, so that retries do not come in a crowd.
-RETRY_SECONDS = (4, 8, 15, 30, MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 3 * HOUR, 6 * HOUR, 12 * HOUR, DAY)
+RETRY_SECONDS = (
+    *(4, 8, 15, 30),
+    *(minutes * MINUTE for minutes in (1, 2, 5, 15)),
+    *(hours * HOUR for hours in (1, 3, 6, 12, 24)),
+)
 
 
 @dataclass(frozen=True)

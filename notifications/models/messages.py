@@ -128,11 +128,7 @@ class Message(models.Model):
         return {name: getattr(self, name) for name in self.CONTENT}
 
     def take_content(self, draft: "Message") -> None:
-        """Say what a fresh draft says. An event whose data is unchanged keeps its timestamp."""
-        content = draft.content()
-        if self.payload and draft.payload and self.payload["data"] == draft.payload["data"]:
-            content["payload"] = draft.payload | {"timestamp": self.payload["timestamp"]}
-        for name, value in content.items():
+        for name, value in draft.content().items():
             setattr(self, name, value)
 
 

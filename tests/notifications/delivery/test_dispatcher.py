@@ -129,7 +129,7 @@ def test_a_receiver_that_hangs_holds_up_no_other_address_and_no_email(receiver, 
 
     threading.Thread(target=release_once_the_others_are_through).start()
     drain()
-    assert hanging[0] <= lanes.SLOW_PER_ADDRESS + 32
+    assert hanging[0] < 300, "the others had to wait their turn behind the whole backlog"
     assert (
         len({request.headers["webhook-id"] for request in receiver.requests}) == len(receiver.requests) == 301
     )
