@@ -7,6 +7,7 @@ import time_machine
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
+from benchmarks.loopback import wait_until
 from bookings import tasks
 from bookings.availability import availability_for
 from bookings.feeds import claim_due_feeds, https_address, refresh_feed
@@ -14,7 +15,6 @@ from bookings.models import BusyFeed
 from notifications.models.messages import Message
 from tests.bookings.factories import CallFactory, HostFactory, slot
 from tests.bookings.feeds import event, feed
-from tests.support.servers import wait_until
 
 
 def meeting(uid="one", zone=""):

@@ -14,8 +14,8 @@ import psycopg
 import pytest
 import requests
 
+from benchmarks.loopback import free_port, is_listening, wait_until
 from inventory.terms import add_months, today
-from tests.support.servers import free_port, is_listening, wait_until
 
 pytestmark = pytest.mark.processes
 COMMAND = os.environ.get("TEST_COMMAND") or str(Path(sys.executable).with_name("gpu-planner"))

@@ -1,10 +1,10 @@
 import pytest
 from standardwebhooks import Webhook
 
+from benchmarks.loopback import wait_until
 from notifications.models.messages import Message
 from tests.inventory.factories import RegionFactory
 from tests.notifications.alerts.steps import ADA, link, news
-from tests.support.servers import wait_until
 
 
 @pytest.mark.processes

@@ -10,11 +10,11 @@ from ipaddress import ip_address, ip_network
 
 import pytest
 
+from benchmarks.receivers import Receiver
 from inventory.errors import Refused
 from notifications import http
 from notifications.addresses import Forbidden, is_public
 from notifications.models.messages import Endpoint
-from tests.support.servers import Receiver
 
 NOT_PUBLIC = [
     *["127.0.0.1", "0.0.0.0", "10.1.2.3", "172.16.0.1", "192.168.1.1", "169.254.0.7", "100.64.0.1"],

@@ -8,6 +8,7 @@ import pytest
 import requests
 from django.utils import timezone
 
+from benchmarks.loopback import wait_until
 from config.models import Scope
 from config.tokens import create_token
 from notifications.health import outbox_health
@@ -15,7 +16,6 @@ from notifications.models.messages import Attempt, Heartbeat, Message
 from tests.inventory.factories import RegionFactory
 from tests.notifications.delivery.messages import webhooks
 from tests.notifications.factories import AlertFactory
-from tests.support.servers import wait_until
 
 pytestmark = pytest.mark.processes
 

@@ -6,10 +6,11 @@ import re
 import pytest
 import requests
 
+from benchmarks.loopback import free_port, is_listening, wait_until
+from benchmarks.processes import ROOT
 from notifications.models.messages import Message
 from notifications.outbox import resend
 from tests.inventory.factories import RegionFactory
-from tests.support.servers import ROOT, free_port, is_listening, wait_until
 
 GUIDE = (ROOT / "docs" / "webhooks.md").read_text()
 
