@@ -46,7 +46,13 @@ class ImportCommand(PlainCommand):
         except BadFile as refusal:
             if options["json"]:
                 self.print_json({"imported": False, "problems": refusal.report.as_json()["problems"]})
-            raise Refused("\n".join(_problem_lines(refusal))) from None
+            for problem in refusal.report.problems:
+                self.stderr.write(str(problem))
+            if refusal.report.needs_date_order:
+                self.stderr.write(
+                    "To settle the dates, add --date-order day-first or --date-order month-first."
+                )
+            raise
         if options["json"]:
             self.print_json({"imported": not options["dry_run"], **report.as_json()})
             return
@@ -68,13 +74,6 @@ def _read(path: str, layout: Layout) -> Source:
 def _progress_bar(items: Iterable[T], label: str) -> Iterable[T]:
     # With disable=None, tqdm draws only where standard error is a terminal.
     return tqdm(items, desc=label, unit=" rows", disable=None, leave=False)
-
-
-def _problem_lines(refusal: BadFile) -> Iterable[str]:
-    yield str(refusal)
-    yield from map(str, refusal.report.problems)
-    if refusal.report.needs_date_order:
-        yield "To settle the dates, add --date-order day-first or --date-order month-first."
 
 
 def _report_lines(report: Report) -> Iterable[str]:

@@ -55,8 +55,8 @@ class Drafts(Generic[M]):
             self.changes.unchanged += 1
 
     def store(self, *, actor: str, progress: Progress) -> None:
-        added = self.changes.added
-        changed = self.changes.changed
+        added: dict[str, str] = self.changes.added
+        changed: dict[str, str] = self.changes.changed
         fields = [each.name for each in self.model._meta.concrete_fields if not each.primary_key]
         for batch in self._batches(progress([*added, *changed], "Saving")):
             new = [draft for draft in batch if draft.reference in added]

@@ -1,5 +1,6 @@
 """Turn a table's cells into values, and report every cell that cannot be read."""
 
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -88,7 +89,7 @@ class TableReader:
             return self.readers[column](cell)
         except Refused as refusal:
             self.report.needs_date_order |= isinstance(refusal, AmbiguousDate)
-            self.refuse(row, column, str(refusal))
+            self.refuse(row, column, sys.intern(str(refusal)))  # a whole column may have this fault
             return None
 
     def _settle_price(self, row: Row, values: dict[str, Any]) -> None:

@@ -1,5 +1,6 @@
 import io
 import json
+import re
 from datetime import date, timedelta
 from decimal import Decimal
 
@@ -262,14 +263,15 @@ def test_an_export_runs_no_formula_and_imports_again_unchanged():
     assert str(load(exported).changes["capacity"]) == "0 added, 0 changed, 3 unchanged"
 
 
-def test_the_commands_import_only_without_dry_run(tmp_path):
+def test_the_commands_import_only_without_dry_run(tmp_path, capsys):
     (blocks := tmp_path / "blocks.txt").write_bytes(as_csv([HEADINGS, *ROWS]))
     (booked := tmp_path / "booked.txt").write_text(f"{BOOKED}\nR,FRA-1,8,03/04/2027,03/04/2028")
     report = json.loads(command("import_capacity", blocks, "--dry-run", "--json"))
     assert (report["imported"], list(report["changes"]["capacity"]["added"])) == (False, ["FRA-1", "ZRH-1"])
     assert not Block.objects.exists()
-    with pytest.raises(CommandError, match=r"(?s)booked.txt, row 2, column start.*--date-order"):
+    with pytest.raises(CommandError, match="2 cells need mending"):
         command("import_capacity", blocks, "--reservations", booked)
+    assert re.search(r"(?s)booked.txt, row 2, column start.*--date-order", capsys.readouterr().err)
     assert "Capacity: 2 added" in command("import_capacity", blocks)
     assert "from 3 April 2027" in command("import_reservations", booked, "--date-order", "day-first")
     with pytest.raises(CommandError, match="No such file"):
