@@ -62,7 +62,7 @@ def status_changed(request: Request, *, before: str) -> None:
 
 @still_true(SENT, EXPIRING)
 def quote_still_waits(message: Message) -> bool:
-    return Quote.objects.waiting().filter(pk=message.object_id).exists()
+    return Quote.objects.waiting().filter(pk__in=[message.object_id]).exists()
 
 
 def _desk_url(request: Request) -> str:

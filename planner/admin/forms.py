@@ -113,7 +113,7 @@ class AmendForm(NeedForm):
         super().__init__(*args, **options)
         gpus = [(name, name) for name in self.known.gpus]
         regions = [(region.slug, region.name) for region in self.known.regions]
-        self.fields["gpu"].widget = forms.Select(choices=gpus)
+        self.fields["gpu"].widget = forms.Select(choices=[("", "Choose a GPU"), *gpus])
         self.fields["backup_gpu"].widget = forms.Select(choices=[("", "None"), *gpus])
         self.fields["region"].widget = forms.Select(choices=[("", "Any"), ("eu", "Any in the EU"), *regions])
 

@@ -17,7 +17,7 @@ from django.utils.html import format_html
 from inventory.desk import DeskAdmin, admin_url, dress
 from inventory.exports import csv_response
 from inventory.history import actor_of, history_of, record
-from planner.admin.badges import quote_badge
+from planner.admin.badges import quote_badge, two_lines
 from planner.admin.forms import WordingForm
 from planner.models.quotes import Quote, QuoteQuerySet, QuoteWording
 from planner.quote_news import quote_json
@@ -57,7 +57,10 @@ class QuoteAdmin(DeskAdmin):
     list_select_related = ["request"]
     search_fields = ["request__reference", "request__company", "request__name", "hold__reference"]
     search_help_text = "Company, name or reference"
-    ordering = ["-pk"]
+    ordering = ["-created_at"]
+
+    class Media:
+        css = {"all": ["planner/desk.css"]}
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
@@ -77,7 +80,6 @@ class QuoteAdmin(DeskAdmin):
     def export_csv(self, request: HttpRequest, queryset: QuerySet[Quote]) -> StreamingHttpResponse:
         return csv_response("quotes", _csv_rows(queryset))
 
-    @admin.display(ordering="pk")
     def quote(self, quote: Quote) -> str:
         return format_html('<span class="whitespace-nowrap">{}</span>', quote)
 
@@ -90,11 +92,11 @@ class QuoteAdmin(DeskAdmin):
 
     @admin.display(description="GPUs", ordering="count")
     def gpus(self, quote: Quote) -> str:
-        return f"{quote.count:,} × {quote.gpu_name} in {quote.region_name}"
+        return two_lines(f"{quote.count:,} × {quote.gpu_name}", quote.region_name)
 
     @admin.display(description="Term", ordering="start")
     def term_of(self, quote: Quote) -> str:
-        return f"{quote.length} from {format_date(quote.start, 'j M Y')}"
+        return two_lines(quote.length, f"from {format_date(quote.start, 'j M Y')}")
 
     @admin.display(description="A GPU-hour")
     def hourly(self, quote: Quote) -> str:
@@ -110,7 +112,7 @@ class QuoteAdmin(DeskAdmin):
 
     @admin.display(description="Valid until", ordering="valid_until")
     def valid_to(self, quote: Quote) -> str:
-        return format_date(quote.valid_until, "j M Y, H:i")
+        return two_lines(format_date(quote.valid_until, "j M Y"), format_date(quote.valid_until, "H:i e"))
 
 
 @admin.register(QuoteWording)

@@ -115,23 +115,22 @@ class RequestAdmin(Queue):
         _require(request, "planner.add_request")
         form = forms.PhoneRequestForm(request.POST or None, initial={"term": "12m", "submission": uuid4()})
         if not form.is_valid():
-            back = reverse("admin:planner_request_changelist")
-            title = "Enter a phone request"
-            explanation = (
-                "The customer is emailed their reference and private link, and the request becomes yours."
-            )
             return self.page(
                 request,
                 "planner/admin/ask.html",
-                title=title,
+                title="Enter a phone request",
+                explanation="The request becomes yours, and the customer is emailed their private link.",
                 form=dress(form),
-                back=back,
-                explanation=explanation,
+                button="Enter the request",
+                back=reverse("admin:planner_request_changelist"),
             )
         given = {
             name: form.cleaned_data[name] for name in ("name", "email", "company", "notes", "submission")
         }
-        actor, me = actor_of(request), forms.salespeople().filter(pk=request.user.pk).first()
+        actor, me = (
+            actor_of(request),
+            forms.salespeople().filter(username=request.user.get_username()).first(),
+        )
         with transaction.atomic():
             asked = submit_request(need=form.need(), source=Request.Source.PHONE, actor=actor, **given)
             sales_queue.assign(request=asked, owner=me, actor=actor)
