@@ -1,5 +1,8 @@
 import django.db.models.deletion
+import django.utils.timezone
 from django.db import migrations, models
+
+import notifications.links
 
 
 class Migration(migrations.Migration):
@@ -10,6 +13,48 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.CreateModel(
+            name="Claim",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "link_key",
+                    models.CharField(default=notifications.links.new_link_key, editable=False, max_length=32),
+                ),
+                (
+                    "purpose",
+                    models.CharField(
+                        choices=[("export", "Get a copy of my data"), ("erase", "Erase my data")],
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "email",
+                    models.EmailField(
+                        blank=True, help_text="Kept only while the link works.", max_length=254
+                    ),
+                ),
+                ("actor", models.CharField(default="customer", max_length=200)),
+                (
+                    "covered",
+                    models.CharField(blank=True, help_text="Such as “2 requests, 1 call”.", max_length=200),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("met_at", models.DateTimeField(blank=True, null=True)),
+            ],
+            options={
+                "permissions": [
+                    ("export_personal_data", "Can look up and download a person's data"),
+                    ("erase_personal_data", "Can erase a person's data"),
+                ],
+                "default_permissions": (),
+            },
+        ),
         migrations.CreateModel(
             name="KeptAnswer",
             fields=[
