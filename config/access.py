@@ -5,6 +5,7 @@ from enum import Enum
 
 from config.allowances import GIVES_A_CODE, HUB_QUESTIONS, LOGS_IN, SENDS_MAIL, TAKES_A_SLOT, WRITES
 from config.models import Scope
+from config.privacy.limits import LINKS_A_DAY
 from config.rate_limits import Limit
 
 
@@ -98,6 +99,11 @@ PAGES = {
     "notifications:cancel_alert": LINK_THAT_ENDS,
     # One mail service posts the unsubscriptions of all its users from a few addresses.
     "notifications:unsubscribe": LINK,
+    "privacy:notice": Rule(Who.ANYONE, limits=(*SENDS_MAIL, LINKS_A_DAY)),
+    "privacy:sent": OPEN,
+    "privacy:export": Rule(Who.LINK, limits=(WRITES,)),
+    "privacy:erase": LINK_THAT_ENDS,
+    "privacy:erased": OPEN,
     "logo": OPEN,
     "healthz": OPEN,
     "readyz": OPEN,

@@ -18,7 +18,7 @@ MAIN_PAGES = [
     ("/launch/", _("Launch")),
     ("/book/", _("Book a call")),
 ]
-FOOTER_PAGES = [("/api/v1/docs", _("API"))]
+FOOTER_PAGES = [("/privacy/", _("Privacy")), ("/api/v1/docs", _("API"))]
 
 
 def site(request: HttpRequest) -> dict[str, Any]:

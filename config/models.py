@@ -1,5 +1,6 @@
 from django.db import models
 
+from config.privacy.models import Claim as Claim
 from config.sample.models import SampleRecord as SampleRecord
 
 

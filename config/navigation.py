@@ -33,6 +33,7 @@ SECTIONS = {
         _list("Calls", "call", "bookings.call"),
         _list("Quotes", "request_quote", "planner.quote"),
         _page("Funnel", "filter_alt", "desk:funnel", "planner.view_request"),
+        _page("Personal data", "privacy_tip", "personal_data", "config.export_personal_data"),
     ],
     "Capacity": [
         _page("Timeline", "view_timeline", "admin:inventory_block_timeline", "inventory.view_block"),

@@ -23,6 +23,8 @@ ROLES = {
         *READ,
         *PLACE_HOLDS,
         "bookings.change_call",
+        "config.erase_personal_data",
+        "config.export_personal_data",
         "notifications.change_alert",
         "notifications.change_message",
         "planner.add_note",
@@ -45,7 +47,7 @@ ROLES = {
 def create_roles(**_: Any) -> None:
     """Runs after each migration. It only adds, so what an operator has granted besides stays."""
     # Django makes each app's permissions after that app's turn, and ours comes first.
-    for app in SEEN_BY_ALL:
+    for app in ("config", *SEEN_BY_ALL):
         create_permissions(apps.get_app_config(app), verbosity=0)
     known = {
         f"{permission.content_type.app_label}.{permission.codename}": permission

@@ -45,6 +45,7 @@ SCREENS = {
     "desk:demand": ANY_ROLE,
     "desk:funnel": ANY_ROLE,
     "desk:test_mail": ADMINISTRATORS,
+    "personal_data": {SALES},
     "admin:auth_user_password_change": ADMINISTRATORS,
     "admin:config_token_revoke": ADMINISTRATORS,
     "admin:bookings_call_hand_over": {SALES},

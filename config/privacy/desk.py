@@ -1,0 +1,51 @@
+"""The screen on which staff get or erase a person's data. Addresses are posted, to stay out of URLs."""
+
+from django import forms
+from django.contrib import admin, messages
+from django.contrib.auth.decorators import permission_required
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+from django.urls import path
+
+from config.privacy import claims
+from config.privacy.holdings import Holdings
+from config.privacy.models import Claim
+from config.privacy.views import download
+from inventory.desk import dress
+from inventory.fields import AddressField
+from inventory.history import actor_of
+
+MOST_SHOWN = 50
+
+
+class PersonForm(forms.Form):
+    email = AddressField(label="Email address")
+
+
+@permission_required("config.export_personal_data", raise_exception=True)
+def personal_data(request: HttpRequest) -> HttpResponse:
+    form, step = PersonForm(request.POST or None), request.POST.get("step")
+    if step == Claim.Purpose.ERASE and not request.user.has_perm("config.erase_personal_data"):
+        raise PermissionDenied
+    holdings = Holdings(form.cleaned_data["email"]) if form.is_valid() else None
+    if holdings and step in Claim.Purpose.values:
+        claim = Claim(purpose=step, actor=actor_of(request))
+        if step == Claim.Purpose.EXPORT:
+            return download(claims.export(email=holdings.email, claim=claim))
+        if request.POST.get("sure"):
+            claims.erase(email=holdings.email, claim=claim)
+            messages.success(request, f"Erased: {claim.covered or 'every mention of the address'}.")
+            return redirect("personal_data")
+        form.add_error(None, "Nothing was erased. Tick the box to confirm.")
+    context = {
+        "title": "Personal data",
+        "form": dress(form),
+        "holdings": holdings,
+        "met": Claim.objects.exclude(met_at=None).order_by("-met_at")[:MOST_SHOWN],
+    }
+    return TemplateResponse(request, "config/privacy/desk.html", admin.site.each_context(request) | context)
+
+
+urlpatterns = [path("", admin.site.admin_view(personal_data), name="personal_data")]

@@ -1,0 +1,66 @@
+"""Forgetting people whose business with us ended long enough ago. Each record has its own transaction."""
+
+from datetime import datetime
+
+from django.conf import settings
+from django.contrib.contenttypes.models import ContentType
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from bookings.models import Call
+from config.privacy import claims, traces
+from config.privacy.erasure import IS_ERASED, erase_alerts, erase_records
+from config.privacy.models import LINK_LIFETIME, Claim
+from inventory.history import SYSTEM
+from inventory.holds import lock_allocation
+from inventory.models import Allocation, HistoryLine
+from notifications.models.alerts import Alert
+from notifications.outbox import BATCH_SIZE
+from planner.models.requests import Request
+
+
+def forget_the_old() -> None:
+    now = timezone.now()
+    claims.close(Claim.objects.filter(created_at__lte=now - LINK_LIFETIME).exclude(email=""))
+    ended = _alerts_ended(before=now - settings.PLANNER_ALERT_RETENTION)
+    while batch := list(ended.values_list("pk", flat=True)[:BATCH_SIZE]):
+        erase_alerts(ended.filter(pk__in=batch))
+
+    cutoff = now - settings.PLANNER_CUSTOMER_RETENTION
+    idle = _requests_idle(since=cutoff)
+    for pk in idle.values_list("pk", flat=True):
+        erase_records(requests=idle.filter(pk=pk), calls=_calls_over(cutoff).filter(request=pk), actor=SYSTEM)
+    for pk in _calls_over(cutoff).filter(_has_no_customer()).values_list("pk", flat=True):
+        erase_records(requests=Request.objects.none(), calls=Call.objects.filter(pk=pk), actor=SYSTEM)
+    for allocation in Allocation.objects.filter(end__lt=cutoff.date(), quotes=None).exclude(customer=""):
+        with transaction.atomic():
+            traces.relabel(lock_allocation(allocation), label="")
+    Claim.objects.filter(created_at__lt=cutoff).delete()
+
+
+def _alerts_ended(*, before: datetime) -> QuerySet[Alert]:
+    """A merged alert goes with the one that it leads to. A waiting one first lapses, with its last email."""
+    spared = [Alert.Status.WAITING, Alert.Status.MERGED]
+    return Alert.objects.filter(expires_at__lt=before).exclude(status__in=spared)
+
+
+def _requests_idle(*, since: datetime) -> QuerySet[Request]:
+    """Open or closed, with no action, call, hold or reservation since then."""
+    lines = HistoryLine.objects.filter(content_type=ContentType.objects.get_for_model(Request), at__gte=since)
+    running = Allocation.objects.live().filter(end__gte=since.date())
+    return (
+        Request.objects.filter(~IS_ERASED, created_at__lt=since)
+        .exclude(pk__in=lines.values("object_id"))
+        .exclude(calls__start__gte=since)
+        .exclude(quotes__hold__in=running)
+    )
+
+
+def _calls_over(before: datetime) -> QuerySet[Call]:
+    return Call.objects.filter(~IS_ERASED, start__lt=before)
+
+
+def _has_no_customer() -> Q:
+    """A call on a request is kept for as long as that request is."""
+    return Q(request=None) | Q(request__in=Request.objects.filter(IS_ERASED))
