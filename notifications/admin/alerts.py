@@ -1,4 +1,4 @@
-"""Who waits for what. Staff can look and cancel; only an alert's owner sets, changes or arms it."""
+"""Who waits for what. Staff can look, cancel and revoke links. The rest is for an alert's owner."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from unfold.decorators import action, display
 
 from inventory.desk import DeskAdmin, admin_url
 from inventory.history import actor_of, record
-from notifications.alerts.lifecycle import cancel
+from notifications.alerts.lifecycle import cancel, revoke_links
 from notifications.alerts.offers import offer_for
 from notifications.models.alerts import Alert
 from notifications.outbox import messages_about
@@ -25,12 +25,12 @@ class AlertAdmin(DeskAdmin):
     list_filter = ["status", "kind", "gpu", "market", "region"]
     list_select_related = ["gpu", "region", "endpoint"]
     search_fields = ["email", "=public_id"]
-    search_help_text = "An email address, or the alert_id of a webhook."
+    search_help_text = "Email address or alert_id"
     ordering = ["-pk"]
-    actions_detail = ["cancel_alert"]
+    actions_detail = ["revoke_alert_links", "cancel_alert"]
     fieldsets = [
-        (None, {"fields": ["waits_for", "starts_on", "backup", "state", "free_now"]}),
-        ("Who is told", {"fields": ["email", "webhook", "email_waits", "webhook_waits", "its_messages"]}),
+        (None, {"fields": ["waits_for", "starts_on", "backup", "status", "free_now"]}),
+        ("Who is told", {"fields": ["email", "webhook", "waiting_channels", "its_messages"]}),
         (
             "Its life",
             {"fields": ["public_id", "created_at", "confirmed_at", "armed_at", "fired_at", "expires_at"]},
@@ -46,7 +46,7 @@ class AlertAdmin(DeskAdmin):
     def has_delete_permission(self, request: HttpRequest, obj: Alert | None = None) -> bool:
         return False
 
-    def has_cancel_permission(self, request: HttpRequest, object_id: Any = None) -> bool:
+    def has_act_permission(self, request: HttpRequest, object_id: Any = None) -> bool:
         return request.user.has_perm("notifications.change_alert")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Alert]:
@@ -74,6 +74,11 @@ class AlertAdmin(DeskAdmin):
     def state(self, alert: Alert) -> tuple[str, str]:
         return alert.status, alert.get_status_display()
 
+    @display(description="Channels that wait")
+    def waiting_channels(self, alert: Alert) -> str:
+        waits = {"email": alert.email_waits, "webhook": alert.webhook_waits}
+        return " and ".join(name for name in waits if waits[name]).capitalize() or "None"
+
     @display(description="Free now")
     def free_now(self, alert: Alert) -> str:
         return str(offer_for(alert) or "Nothing that satisfies it")
@@ -89,7 +94,7 @@ class AlertAdmin(DeskAdmin):
             or "None"
         )
 
-    @action(description="Cancel the alert", url_path="cancel", permissions=["cancel"])
+    @action(description="Cancel the alert", url_path="cancel", permissions=["act"])
     def cancel_alert(self, request: HttpRequest, object_id: str) -> HttpResponse:
         alert = self.find(request, object_id)
 
@@ -101,6 +106,23 @@ class AlertAdmin(DeskAdmin):
             request,
             title=f"Cancel the alert for {alert}?",
             explanation=f"{alert.email} is not told, and cannot arm it again. Unsent messages are withdrawn.",
+            act=act,
+            back=admin_url(alert),
+        )
+
+    @action(description="Revoke its links", url_path="revoke", permissions=["act"])
+    def revoke_alert_links(self, request: HttpRequest, object_id: str) -> HttpResponse:
+        alert = self.find(request, object_id)
+
+        def act() -> str:
+            revoke_links(alert=alert)
+            record(alert, "Revoked its private links.", actor=actor_of(request))
+            return "Its links no longer work."
+
+        return self.ask(
+            request,
+            title="Revoke this alert’s private links?",
+            explanation="Its API token and the links in its emails stop working. Its next email has new ones.",
             act=act,
             back=admin_url(alert),
         )

@@ -20,7 +20,7 @@ from notifications.links import follow
 from notifications.matching import fire
 from notifications.models.alerts import OPEN, Alert
 from notifications.models.messages import Endpoint
-from notifications.outbox import queue, withdraw
+from notifications.outbox import messages_about, queue, withdraw
 
 Status = Alert.Status
 CONFIRM_WITHIN = timedelta(days=7)
@@ -119,6 +119,16 @@ def unsubscribe(*, email: str) -> None:
     for alert in Alert.objects.filter(email=email).exclude(status=Status.MERGED):
         _close(alert, Status.CANCELLED)
         withdraw(about=alert)
+
+
+@transaction.atomic
+def revoke_links(*, alert: Alert) -> None:
+    """Void every link given out for this alert. It goes on waiting, and its next email has new ones."""
+    alert = lock(alert)
+    for each in (alert, *alert.twins.all()):
+        each.revoke_links()
+    # News that has lost its figures is written afresh before it leaves.
+    messages_about(alert).filter(kind=messages.AVAILABLE, channel=messages.Channel.EMAIL).update(payload=None)
 
 
 def lock(alert: Alert) -> Alert:

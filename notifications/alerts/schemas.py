@@ -99,7 +99,7 @@ class AlertState(Schema):
         return cls(
             id=alert.public_id,
             token=alert.token("alert"),
-            url=absolute(alert.get_absolute_url()),
+            url=absolute(alert.path),
             kind=Alert.Kind(alert.kind),
             status=Alert.Status(alert.status),
             email=alert.email,

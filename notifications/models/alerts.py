@@ -111,7 +111,9 @@ class Alert(Linked):
             return gettext("%(gpus)s spot in %(place)s") % values
         return gettext("%(gpus)s on demand in %(place)s") % values
 
-    def get_absolute_url(self) -> str:
+    @property
+    def path(self) -> str:
+        """Not `get_absolute_url`, by which the admin would hand this private link to any member of staff."""
         return self.link("alert")
 
     def link(self, page: str) -> str:

@@ -60,6 +60,7 @@ SCREENS = {
     "admin:planner_request_figures": {SALES},
     "admin:planner_request_step": {SALES},
     "admin:notifications_alert_cancel_alert": {SALES},
+    "admin:notifications_alert_revoke_alert_links": {SALES},
     "admin:notifications_message_resend": {SALES},
     "admin:notifications_subscription_send_test": ADMINISTRATORS,
     "admin:notifications_subscription_rotate": ADMINISTRATORS,

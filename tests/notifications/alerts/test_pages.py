@@ -197,7 +197,19 @@ def test_staff_see_alerts_without_their_secrets_and_cancel_only_with_the_permiss
     assert "capacity.available" in page
     assert alert.endpoint.secret not in page
     assert alert.endpoint.url not in page
+    assert "View on site" not in page
     assert client.post(f"{screen}/cancel/", {"yes": "1"}).status_code == 403
     staff.user_permissions.add(Permission.objects.get(codename="change_alert"))
     client.post(f"{screen}/cancel/", {"yes": "1"})
     assert fresh(alert).status == "cancelled"
+
+
+def test_revoked_links_are_dead_and_the_email_that_was_waiting_has_new_ones(client, drain, mailoutbox):
+    alert, twin = ask(confirmed=True), ask()
+    client.post(twin.link("confirm"))
+    report(8)
+    client.force_login(StaffFactory(is_superuser=True))
+    client.post(f"/admin/notifications/alert/{alert.pk}/revoke/", {"yes": "1"})
+    drain()
+    paths = alert.path, twin.path, link(mailoutbox[0].body, "Arm it again")
+    assert [client.get(path).status_code for path in paths] == [404, 404, 200]

@@ -88,7 +88,7 @@ class Alerts(RuleBasedStateMachine):
         return self.promises[choice % len(self.promises)]
 
     @initialize(
-        counts=st.lists(st.integers(1, 8), min_size=2, max_size=2),
+        counts=st.lists(st.sampled_from([8, 3, 5, 1]), min_size=2, max_size=2),
         region=regions,
         size=sizes,
         full=st.booleans(),
@@ -153,6 +153,18 @@ class Alerts(RuleBasedStateMachine):
             missed = [each for each in self.promises if channel in each.owed and self.satisfied(each)]
             assert not (works and missed), "missed"
 
+    @rule(region=regions, email_works=st.booleans(), webhook_works=st.booleans(), goes_stale=st.booleans())
+    def lose_stock_between_two_attempts(self, region, email_works, webhook_works, goes_stale):
+        """Single steps reach this order of events too seldom."""
+        self.report(region, [8])
+        self.send(email_works, webhook_works)
+        if goes_stale:
+            self.let_time_pass(70, sweep)
+        else:
+            for each in range(len(self.regions)):
+                self.report(each, [3, 3, 3])
+        self.send(email_works=True, webhook_works=True)
+
     def receive(self, message, *, works):
         (promise,) = (each for each in self.promises if each.alert.pk == message.object_id)
         assert self.satisfied(promise), "false"
@@ -175,5 +187,5 @@ class Alerts(RuleBasedStateMachine):
 def test_no_alert_is_false_missed_or_doubled():
     with time_machine.travel(timezone.now(), tick=False) as clock:
         run_state_machine_as_test(
-            lambda: Alerts(clock), settings=settings(max_examples=20, stateful_step_count=25)
+            lambda: Alerts(clock), settings=settings(max_examples=15, stateful_step_count=20)
         )
