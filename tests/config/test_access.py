@@ -1,7 +1,6 @@
 """Walks every URL as an anonymous visitor and as each role."""
 
 import re
-from dataclasses import dataclass
 
 import pytest
 from django.contrib import admin
@@ -9,7 +8,6 @@ from django.contrib.auth.models import Group
 from django.db import connection
 from django.template.response import SimpleTemplateResponse
 from django.test import Client
-from django.urls import get_resolver
 
 from config import access
 from config.access import Who
@@ -20,6 +18,7 @@ from config.tokens import create_token
 from notifications.models.messages import Endpoint, Subscription
 from planner.models.quotes import QuoteWording
 from tests.bookings.factories import CallFactory
+from tests.config.routes import pages, screens
 from tests.inventory.factories import StaffFactory, StockFactory
 from tests.notifications.factories import AlertFactory
 from tests.planner.factories import QuoteFactory
@@ -76,49 +75,13 @@ MODEL_SCREENS = {"changelist": "view", "history": "view", "change": "view", "add
 FORGED_LINK = f"1-{'0' * 40}"
 
 
-@dataclass(frozen=True)
-class Route:
-    name: str
-    pattern: str
-
-    @property
-    def rule(self):
-        return access.page_rule(self.name, self.pattern)
-
-    @property
-    def model(self):
-        models = admin.site._registry
-        return next((m for m in models if self.pattern.startswith(f"admin/{_folder(m)}")), None)
-
-    def roles(self):
-        """Who may open this screen of the desk, or None if nothing says."""
-        permission = MODEL_SCREENS.get(self.name.rpartition("_")[2])
-        if self.name in SCREENS or not (self.model and permission):
-            return SCREENS.get(self.name)
-        needed = f"{self.model._meta.app_label}.{permission}_{self.model._meta.model_name}"
-        return {role for role, granted in ROLES.items() if needed in granted}
-
-
-def _folder(model):
-    return f"{model._meta.app_label}/{model._meta.model_name}/"
-
-
-def walk(patterns=None, prefix="", namespace=""):
-    for each in patterns or get_resolver().url_patterns:
-        if hasattr(each, "url_patterns"):
-            inner = f"{each.namespace}:" if each.namespace else namespace
-            yield from walk(each.url_patterns, prefix + str(each.pattern), inner) if each.url_patterns else ()
-        # Django's admin has unnamed routes that only redirect to named ones.
-        elif each.name or namespace != "admin:":
-            yield Route(f"{namespace}{each.name}", prefix + str(each.pattern))
-
-
-def pages():
-    return [route for route in walk() if not route.name.startswith("api:")]
-
-
-def screens():
-    return [route for route in pages() if route.rule and route.rule.who in (Who.STAFF, Who.PASSWORD)]
+def roles_of(route):
+    """Who may open this screen of the desk, or None if nothing says."""
+    permission = MODEL_SCREENS.get(route.name.rpartition("_")[2])
+    if route.name in SCREENS or not (route.model and permission):
+        return SCREENS.get(route.name)
+    needed = f"{route.model._meta.app_label}.{permission}_{route.model._meta.model_name}"
+    return {role for role, granted in ROLES.items() if needed in granted}
 
 
 def api_routes():
@@ -133,7 +96,7 @@ def api_routes():
 
 def test_every_url_has_a_stated_rule_and_every_rule_a_url():
     assert [route.name for route in pages() if route.rule is None] == []
-    assert [route.name for route in screens() if route.roles() is None] == []
+    assert [route.name for route in screens() if roles_of(route) is None] == []
     assert {*access.PAGES, *SCREENS} - {route.name for route in pages()} == set()
     assert api_routes() == set(access.API)
 
@@ -208,7 +171,7 @@ def test_each_role_opens_its_screens_and_no_others_and_looking_changes_nothing(r
 
     with connection.execute_wrapper(note_write):
         for route in screens():
-            address, allowed = address_of(route, records), role in route.roles()
+            address, allowed = address_of(route, records), role in roles_of(route)
             for method in ["get"] if allowed else ["get", "post"]:
                 status = getattr(client, method)(address).status_code
                 if (status not in (403, 404)) != allowed and status != 405:
