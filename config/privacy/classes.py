@@ -42,7 +42,8 @@ CLASSES: dict[str, dict[Privacy, str]] = {
     "bookings.Host": {
         STAFF: "user name email zone meeting_url",
         SECRET: "link_key",
-        PLAIN: "regions active buffer_before_minutes buffer_after_minutes notice_hours horizon_days daily_cap",
+        PLAIN: "regions active buffer_before_minutes buffer_after_minutes notice_hours horizon_days "
+        "daily_cap",
     },
     "bookings.Hours": {STAFF: "host weekday opens closes"},
     "bookings.DateOverride": {STAFF: "host first_day last_day opens closes"},
@@ -54,9 +55,9 @@ CLASSES: dict[str, dict[Privacy, str]] = {
     "notifications.Alert": {
         PERSONAL: "email endpoint",
         SECRET: "link_key",
-        PLAIN: "public_id kind gpu count size region eu_only market backup_gpu backup_size start latest_start "
-        "months weeks status arming email_waits webhook_waits merged_into created_at asked_at confirmed_at "
-        "armed_at fired_at expires_at",
+        PLAIN: "public_id kind gpu count size region eu_only market backup_gpu backup_size start "
+        "latest_start months weeks status arming email_waits webhook_waits merged_into created_at asked_at "
+        "confirmed_at armed_at fired_at expires_at",
     },
     "notifications.Endpoint": {SECRET: "url secret previous_secret", PLAIN: "previous_secret_until gone_at"},
     "notifications.Subscription": {PLAIN: "name endpoint topics active"},

@@ -38,7 +38,7 @@ HISTORY_LINE = "Personal data was erased."
 @transaction.atomic
 def erase_person(holdings: Holdings, *, actor: str) -> None:
     erase_records(requests=holdings.requests(), calls=holdings.calls(), actor=actor)
-    for call in holdings.calls_as_guest():
+    for call in _locked_calls().filter(pk__in=[call.pk for call in holdings.calls_as_guest()]):
         call.guests = [guest for guest in call.guests if guest.lower() != holdings.email]
         call.save(update_fields=["guests"])
     erase_alerts(holdings.alerts())
@@ -49,7 +49,7 @@ def erase_person(holdings: Holdings, *, actor: str) -> None:
 
 @transaction.atomic
 def erase_records(*, requests: QuerySet[Request], calls: QuerySet[Call], actor: str) -> None:
-    """Names go first and closing comes last, so that what hosts and subscribers are then told names nobody."""
+    """Names go first and closing comes last, so that what hosts and subscribers are told names nobody."""
     own_requests, own_calls, colleagues_calls = _lock(requests, calls)
     quotes = list(Quote.objects.filter(request__in=own_requests))
     untold = _cancellations_not_yet_sent([*own_calls, *colleagues_calls])
@@ -91,8 +91,12 @@ def _lock(requests: QuerySet[Request], calls: QuerySet[Call]) -> tuple[list[Requ
     locked = [request for request in locked if request.pk in still_chosen]
     lock_hosts()
     own = Q(pk__in=list(calls.values_list("pk", flat=True)))
-    every = Call.objects.select_for_update(no_key=True).order_by("pk")
-    return locked, list(every.filter(own)), list(every.filter(~own, ~IS_ERASED, request__in=locked))
+    colleagues = Q(~own, ~IS_ERASED, request__in=locked)
+    return locked, list(_locked_calls().filter(own)), list(_locked_calls().filter(colleagues))
+
+
+def _locked_calls() -> QuerySet[Call]:
+    return Call.objects.select_for_update(no_key=True).order_by("pk")
 
 
 def _cancellations_not_yet_sent(calls: Sequence[Call]) -> set[int | None]:

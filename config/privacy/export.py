@@ -46,7 +46,9 @@ def _values(record: Model, *, leaving_out: str = "") -> Json:
 
 
 def _with_history(record: Model) -> Json:
-    return _values(record) | {"history": list(history_of(record).reverse().values("at", "text"))}
+    # That line is about a member of staff, and gives their login.
+    lines = history_of(record).exclude(text__startswith="Assigned to ")
+    return _values(record) | {"history": list(lines.reverse().values("at", "text"))}
 
 
 def _request(request: Request) -> Json:
