@@ -122,7 +122,7 @@ class AlertAdmin(DeskAdmin):
         return self.ask(
             request,
             title="Revoke this alert’s private links?",
-            explanation="Its API token and the links in its emails stop working. Its next email has new ones.",
+            explanation="Its API token and emailed links stop working. Its next email has new ones.",
             act=act,
             back=admin_url(alert),
         )
