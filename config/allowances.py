@@ -6,7 +6,7 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from config.clients import client_of
-from config.rate_limits import Fields, Limit, Outcome, by_client, by_email, by_link
+from config.rate_limits import Fields, Limit, Outcome, by_client, by_email, by_link, folded
 from inventory.limits import MAX_LINE_CHARACTERS
 from planner.sizing.numbers import looks_like_quantity
 from planner.sizing.presets import find_preset
@@ -15,7 +15,7 @@ QUARTER_HOUR, HOUR, DAY = timedelta(minutes=15), timedelta(hours=1), timedelta(d
 
 
 def by_username(request: HttpRequest, fields: Fields) -> str:
-    return str(fields.get("username", "")).strip().casefold()
+    return folded(fields, "username")
 
 
 def by_client_and_username(request: HttpRequest, fields: Fields) -> str:

@@ -1,5 +1,6 @@
 """What stands before every page: its access rule, the size of its body, the honeypot and rate limits."""
 
+import contextlib
 from collections.abc import Callable
 from typing import Any
 
@@ -17,6 +18,7 @@ HONEYPOT = "website"
 # A pasted config.json of 1 MB can triple in a form's encoding, and so can a capacity file of 10 MB.
 MAX_FORM_BYTES = 4_000_000
 MAX_DESK_FORM_BYTES = 32_000_000
+MAX_DISCARDED_BYTES, PIECE_BYTES = 128_000_000, 256_000
 
 
 class Gate:
@@ -24,9 +26,10 @@ class Gate:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
-        if problem := _unreadable(request):
-            return error_pages.show(request, problem)
-        response = self.get_response(request)
+        problem = _unreadable(request)
+        response = error_pages.show(request, problem) if problem else self.get_response(request)
+        if response.status_code >= 400:
+            _discard_body(request)
         if charges := vars(request).get("charges"):
             settle(charges, _outcome(response))
         if response.status_code == 405:
@@ -44,6 +47,14 @@ class Gate:
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         return error_pages.show(request, database_busy(error)) if isinstance(error, DATABASE_FAULTS) else None
+
+
+def _discard_body(request: HttpRequest) -> None:
+    """A client that is still sending when we hang up sees a broken pipe, and never our reason."""
+    with contextlib.suppress(OSError):
+        for _piece in range(MAX_DISCARDED_BYTES // PIECE_BYTES):
+            if not request.read(PIECE_BYTES):
+                return
 
 
 def _outcome(response: HttpResponseBase) -> Outcome:

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-from functools import cache
 from pathlib import Path
 
 from django.conf import settings
@@ -11,31 +10,22 @@ from prometheus_client import Histogram
 BUCKETS_SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
 # Callers choose the method, and each new label would be a new series for ever.
 METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"}
+DURATIONS = Histogram(
+    "planner_request_duration_seconds",
+    "Time from a request's arrival to the start of its answer.",
+    ["method", "route", "status"],
+    buckets=BUCKETS_SECONDS,
+    registry=None,
+)
 
 
 def observe(*, method: str, route: str, status: int, seconds: float) -> None:
-    _series(method if method in METHODS else "other", route, status // 100).observe(seconds)
+    DURATIONS.labels(method if method in METHODS else "other", route, f"{status // 100}xx").observe(seconds)
 
 
-@cache
-def _series(method: str, route: str, status_class: int) -> Histogram:
-    return _histogram().labels(method, route, f"{status_class}xx")
-
-
-@cache
-def _histogram() -> Histogram:
-    settings.PLANNER_METRICS_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return Histogram(
-        "planner_request_duration_seconds",
-        "Time from a request's arrival to the start of its answer.",
-        ["method", "route", "status"],
-        buckets=BUCKETS_SECONDS,
-        registry=None,
-    )
-
-
-def forget_earlier_runs() -> None:
+def prepare_folder() -> None:
     """Start from zero once no writer is left. Dropping only some files would make the totals fall."""
+    settings.PLANNER_METRICS_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
     files = list(settings.PLANNER_METRICS_DIR.glob("*.db"))
     if not any(_writer_is_alive(file) for file in files):
         for file in files:

@@ -25,7 +25,6 @@ ATTEMPTS_WINDOW = timedelta(minutes=5)
 def metrics(request: HttpRequest) -> HttpResponse:
     registry = CollectorRegistry()
     registry.register(Readings())
-    settings.PLANNER_METRICS_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
     MultiProcessCollector(registry, str(settings.PLANNER_METRICS_DIR))
     return HttpResponse(generate_latest(registry), content_type=CONTENT_TYPE_LATEST)
 

@@ -1,13 +1,13 @@
 """Headers that say what a browser may load, keep and pass on."""
 
-from csp.constants import NONE, SELF, UNSAFE_EVAL, UNSAFE_INLINE
-from csp.middleware import CSPMiddleware, PolicyParts
+from collections.abc import Callable
+
+from csp.constants import HEADER, NONE, SELF, UNSAFE_EVAL, UNSAFE_INLINE
+from csp.utils import build_policy
+from django.conf import settings
 from django.http import HttpRequest, HttpResponseBase
 
-# Unfold's Alpine.js evaluates its attributes, and both it and Swagger UI style elements inline.
-ADMIN = {"script-src": [SELF, UNSAFE_EVAL], "style-src": [SELF, UNSAFE_INLINE]}
-API_PAGE = {"style-src": [SELF, UNSAFE_INLINE]}
-PUBLIC = {
+STRICT = {
     "default-src": [NONE],
     "script-src": [SELF],
     "style-src": [SELF],
@@ -18,25 +18,34 @@ PUBLIC = {
     "base-uri": [NONE],
     "frame-ancestors": [NONE],
 }
+# Built once: no page uses a nonce, which is what django-csp's own middleware builds them anew for.
+PUBLIC = build_policy(STRICT)
+# Swagger UI and Unfold style elements inline, and Unfold's Alpine.js evaluates its attributes.
+API_PAGE = build_policy(STRICT, update={"style-src": [UNSAFE_INLINE]})
+DESK = build_policy(STRICT, update={"style-src": [UNSAFE_INLINE], "script-src": [UNSAFE_EVAL]})
 
 
-class BrowserPolicy(CSPMiddleware):
-    def process_response(self, request: HttpRequest, response: HttpResponseBase) -> HttpResponseBase:
+class BrowserPolicy:
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponseBase:
+        response = self.get_response(request)
+        is_debug_page = response.status_code in (404, 500) and settings.DEBUG
+        if not is_debug_page:
+            response[HEADER] = _policy_for(request.path_info)
         if _is_private(request):
             response["Cache-Control"] = "no-store, private"
             response["X-Robots-Tag"] = "noindex, nofollow"
             # "no-referrer" would make browsers send "Origin: null" with a form, which fails the CSRF check.
             response["Referrer-Policy"] = "same-origin"
-        return super().process_response(request, response)
+        return response
 
-    def get_policy_parts(
-        self, request: HttpRequest, response: HttpResponseBase, report_only: bool = False
-    ) -> PolicyParts:
-        if report_only:
-            return PolicyParts()
-        if request.path_info.startswith("/admin/"):
-            return PolicyParts(config=PUBLIC | ADMIN)
-        return PolicyParts(config=PUBLIC | API_PAGE if request.path_info == "/api/v1/docs" else PUBLIC)
+
+def _policy_for(path: str) -> str:
+    if path.startswith("/admin/"):
+        return DESK
+    return API_PAGE if path == "/api/v1/docs" else PUBLIC
 
 
 def _is_private(request: HttpRequest) -> bool:

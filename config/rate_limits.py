@@ -1,6 +1,7 @@
 """Rate limits. They are counted in the database, so every process shares them and Redis cannot lose them."""
 
 import math
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
@@ -22,6 +23,7 @@ from config.models import RateCount
 from config.problems import Problem
 
 Fields = Mapping[str, Any]
+MAX_SUBJECT_CHARACTERS = 320
 
 
 class Outcome(Flag):
@@ -47,13 +49,20 @@ class Limit:
 Charges = dict[str, Limit]
 
 
+def folded(fields: Fields, name: str) -> str:
+    """A field in one spelling. Django, too, takes full-width letters in a username for plain ones."""
+    return unicodedata.normalize(
+        "NFKC", str(fields.get(name) or "").strip()[:MAX_SUBJECT_CHARACTERS]
+    ).casefold()
+
+
 def by_client(request: HttpRequest, fields: Fields) -> str:
     return client_of(request)
 
 
 def by_email(request: HttpRequest, fields: Fields) -> str:
     """The mailbox: `Ann+1@example.com` and `a.nn@example.com` often reach the same person."""
-    local, at, domain = str(fields.get("email") or "").strip().casefold().rpartition("@")
+    local, at, domain = folded(fields, "email").rpartition("@")
     return f"{local.partition('+')[0].replace('.', '')}@{domain}" if at else ""
 
 

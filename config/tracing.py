@@ -21,7 +21,7 @@ PROBES = {"/healthz", "/readyz", "/metrics"}
 class Tracing:
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
         self.get_response = get_response
-        latency.forget_earlier_runs()
+        latency.prepare_folder()
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
         started = time.perf_counter()

@@ -4,13 +4,14 @@ from typing import Any
 
 from django.contrib import admin
 from django.contrib.auth import admin as auth_admin
-from django.contrib.auth.models import Group, User
+from django.contrib.auth.models import Group, Permission, User
 from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpRequest
 from django_otp.plugins.otp_static import admin as otp_static_admin
 from django_otp.plugins.otp_totp import admin as otp_totp_admin
 from django_otp.plugins.otp_totp.models import TOTPDevice
 from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm
+from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
 from config import second_factor
 from inventory.desk import DeskAdmin
@@ -29,11 +30,21 @@ class UserAdmin(auth_admin.UserAdmin, DeskAdmin):
     list_display = ["username", "email", "roles", "has_second_factor", "is_active", "last_login"]
     list_filter = ["groups", "is_active"]
     readonly_fields = ["last_login", "date_joined"]
+    fieldsets = [
+        (None, {"fields": ["username", "password", "first_name", "last_name", "email"]}),
+        (
+            "Access",
+            {"fields": ["groups", "is_active", "is_staff", "is_superuser", "last_login", "date_joined"]},
+        ),
+    ]
     actions = ["turn_off_second_factor", "export_csv"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
         apps = TOTPDevice.objects.filter(user=OuterRef("pk"), confirmed=True)
         return super().get_queryset(request).annotate(has_app=Exists(apps)).prefetch_related("groups")
+
+    def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **options: Any) -> Any:
+        return db_field.formfield(label="Roles", help_text="", widget=UnfoldAdminCheckboxSelectMultipleWidget)
 
     def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
         # Customers have no logins, so a new one is always for the desk.
@@ -56,5 +67,9 @@ class UserAdmin(auth_admin.UserAdmin, DeskAdmin):
 
 
 @admin.register(Group)
-class GroupAdmin(auth_admin.GroupAdmin, DeskAdmin):
-    list_display = ["name"]
+class GroupAdmin(DeskAdmin):
+    list_display = ordering = ["name"]
+
+    def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **options: Any) -> Any:
+        permissions = Permission.objects.select_related("content_type")
+        return db_field.formfield(queryset=permissions, widget=UnfoldAdminCheckboxSelectMultipleWidget)

@@ -3,7 +3,8 @@
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any
 
 from django.http import HttpRequest
@@ -15,8 +16,11 @@ from inventory.limits import MAX_JSON_DEPTH
 
 # No database stores a NUL or half of a surrogate pair.
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+CONTAINERS = (dict, list)
 MAX_INTEGER = 2**63 - 1
 MAX_FAULTS = 20
+# Visiting every value of a large body is slow, and a fault cannot be written without one of these.
+MAY_HOLD_A_FAULT = re.compile(r"\\u0000|\\u[dD]|NaN|Infinity|[0-9](?:[eE]|[0-9]{18})")
 # A model's config.json is somebody else's document, and real ones hold Infinity. Its own reader judges it.
 FOREIGN_DOCUMENT = "config"
 
@@ -29,13 +33,14 @@ class CheckedBodies(Parser):
 def read_body(request: HttpRequest) -> dict[str, Any]:
     """The body as an object that is safe to hand on, or a refusal that says why not."""
     _require_storable_address(request)
-    body = vars(request)["checked_body"] = _parse(request.body) if request.body else {}
+    text = _decode(request.body) or "{}"
+    suspect = MAY_HOLD_A_FAULT.search(text)
+    body = vars(request)["checked_body"] = _parse(text, parse_int=_integer if suspect else int)
     _require_shallow(body)
     if not isinstance(body, dict):
         raise Problem(422, "The body must be a JSON object.")
-    faults = zip(range(MAX_FAULTS), _faults(body, ()), strict=False)
-    if errors := {field: [text] for _, (field, text) in faults}:
-        raise Invalid(errors)
+    if suspect and (faults := list(islice(_faults(body, ()), MAX_FAULTS))):
+        raise Invalid({field: [fault] for field, fault in faults})
     return body
 
 
@@ -45,9 +50,16 @@ def _require_storable_address(request: HttpRequest) -> None:
             raise Invalid({name: ["Remove the NUL character."]})
 
 
-def _parse(raw: bytes) -> Any:
+def _decode(raw: bytes) -> str:
     try:
-        return json.loads(raw, parse_int=_integer)
+        return raw.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise Problem(400, "The body is not UTF-8.") from None
+
+
+def _parse(text: str, *, parse_int: Callable[[str], int | float]) -> Any:
+    try:
+        return json.loads(text, parse_int=parse_int)
     except RecursionError:
         raise _too_deep() from None
     except ValueError as error:
@@ -69,9 +81,9 @@ def _require_shallow(body: Any) -> None:
         level = [
             child
             for parent in level
-            if isinstance(parent, dict | list)
+            if type(parent) in CONTAINERS
             for child in (parent.values() if isinstance(parent, dict) else parent)
-            if isinstance(child, dict | list)
+            if type(child) in CONTAINERS
         ]
         if not level:
             return
@@ -83,7 +95,7 @@ def _faults(parent: dict[str, Any] | list[Any], place: tuple[str | int, ...]) ->
     for step, value in children:
         if fault := _fault_in(step) or _fault_in(value):
             yield UNSTORABLE.sub("?", ".".join(map(str, (*place, step)))), fault
-        elif value and isinstance(value, dict | list) and (place or step != FOREIGN_DOCUMENT):
+        elif value and type(value) in CONTAINERS and (place or step != FOREIGN_DOCUMENT):
             yield from _faults(value, (*place, step))
 
 

@@ -21,6 +21,10 @@ ROUTERS = (
 )
 
 
+class ApiPage(Swagger):
+    template = "config/api_page.html"
+
+
 class PlannerAPI(NinjaAPI):
     def on_exception(self, request: HttpRequest, exc: Exception | type[Exception]) -> HttpResponse:
         # The guard answers every failure, once the transaction around the work has been undone.
@@ -42,7 +46,7 @@ api = PlannerAPI(
     urls_namespace="api",
     parser=CheckedBodies(),
     # By default Swagger UI sends the document's address to a validator elsewhere.
-    docs=Swagger({"validatorUrl": None, "defaultModelsExpandDepth": 0}),
+    docs=ApiPage({"validatorUrl": None, "defaultModelsExpandDepth": 0}),
 )
 api.add_decorator(guarded, mode="view")
 for router in ROUTERS:

@@ -61,7 +61,7 @@ def test_work_whose_answer_could_not_be_kept_is_undone(ask):
 
     with connection.execute_wrapper(fail_to_keep):
         assert ask(headers=KEY).status_code == 503
-    assert not (Request.objects.exists() or Message.objects.exists() or KeptAnswer.objects.exists())
+    assert [model.objects.count() for model in (Request, Message, KeptAnswer)] == [0, 0, 0]
 
 
 @pytest.mark.parametrize(("headers", "made"), [(KEY, 1), (None, 4)])

@@ -57,9 +57,15 @@ def test_an_unknown_host_names_the_setting(client):
     assert_designed(response, 400, "PLANNER_SITE_URL")
 
 
-def test_an_oversized_form_is_refused_unread(client):
-    response = client.generic("POST", "/size/", "", CONTENT_LENGTH="4000001")
+def test_an_oversized_form_is_refused_with_the_limit(client):
+    response = client.generic("POST", "/size/", " " * 4_000_001)
     assert_designed(response, 413, "at most 1 MB")
+
+
+def test_a_form_of_unknown_length_is_not_taken_for_an_empty_one(client):
+    assert_designed(
+        client.generic("POST", "/book/", headers={"Transfer-Encoding": "chunked"}), 411, "Content-Length"
+    )
 
 
 @pytest.mark.parametrize(("error", "status"), [(OperationalError, 503), (ZeroDivisionError, 500)])

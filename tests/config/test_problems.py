@@ -1,7 +1,10 @@
 import json
 import threading
+from urllib.error import HTTPError
+from urllib.request import urlopen
 
 import pytest
+import requests
 from django.db import OperationalError, connection, transaction
 from django.test import Client
 
@@ -71,7 +74,19 @@ def test_a_body_may_be_nested_32_deep(client, depth, refused):
 
 
 @pytest.mark.parametrize(
-    "value", ["NaN", "Infinity", "-Infinity", "1e999", "9" * 20, "9" * 5_000, r'"a\u0000b"', r'"\ud800"']
+    "value",
+    [
+        "NaN",
+        "Infinity",
+        "-Infinity",
+        "1e999",
+        "9" * 20,
+        "9" * 5_000,
+        r'"a\u0000b"',
+        r'"\ud800"',
+        r'"\uDFFF"',
+        "1E30",
+    ],
 )
 def test_a_value_that_nothing_can_store_is_an_error_at_its_field(staff_api, value):
     body = '{"stock": [{"gpu": "H100", "free_per_machine": [8, VALUE]}]}'.replace("VALUE", value)
@@ -93,8 +108,13 @@ def test_a_models_config_may_hold_infinity(client):
     assert send(client, json.dumps({"config": config}), "sizing").status_code == 200
 
 
-def test_a_body_of_unknown_length_is_not_taken_for_an_empty_one(client):
-    problem(client.generic("POST", "/api/v1/requests", headers={"Transfer-Encoding": "chunked"}), 411)
+@pytest.mark.processes
+def test_the_real_server_reads_chunks_and_lets_a_client_finish_before_refusing_it(cluster):
+    url = f"{cluster.web()}/api/v1/sizing"
+    pieces = iter([b'{"model":', b" " * 200_000, b'"70B"}'])
+    assert requests.post(url, data=pieces, timeout=60).json()["parameters"] == 70_000_000_000
+    with pytest.raises(HTTPError, match="413"):
+        urlopen(url, b" " * 8_000_000, timeout=60)
 
 
 def test_a_lost_database_is_a_503_that_says_when_to_try_again(ask):

@@ -97,7 +97,10 @@ def test_guessing_a_password_is_stopped_without_locking_its_owner_out(client):
     def log_in(password, ip):
         return client.post("/admin/login/", {"username": user.username, "password": password}, REMOTE_ADDR=ip)
 
-    assert {log_in("guess", "192.0.2.1").status_code for _ in range(5)} == {200}
+    disguised = {"username": user.username.replace("s", "ｓ"), "password": "guess"}
+    assert {
+        client.post("/admin/login/", disguised, REMOTE_ADDR="192.0.2.1").status_code for _ in range(5)
+    } == {200}
     refused = log_in("password", "192.0.2.1")
     assert refused.status_code == 429
     assert "Try again in 15\xa0minutes" in refused.text
