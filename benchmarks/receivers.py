@@ -1,5 +1,6 @@
 """Where messages end up on loopback: a webhook receiver and a mail server that keep what they get."""
 
+import asyncio
 import email
 import email.policy
 import json
@@ -42,6 +43,7 @@ class Receiver:
     def __init__(self, tls: ssl.SSLContext | None = None) -> None:
         self.requests: list[Received] = []
         self.port, self.tls, self.status = 0, tls, 200
+        self.answer_seconds = 0.0  # between keeping a request and answering it
         self._answers: deque[tuple[Status, dict[str, Any], bytes]] = deque()
         self._released = threading.Event()
         self.start()
@@ -76,6 +78,7 @@ class Receiver:
         self.requests.append(Received(handler.command, handler.path, asked, body))
         if handler.path.startswith("/hang"):
             self._released.wait()
+        time.sleep(self.answer_seconds)
         status, headers, body = self._answers.popleft() if self._answers else (self.status, {}, b"")
         if callable(status):
             status(handler.wfile)
@@ -116,6 +119,7 @@ class MailServer:
         self.messages: list[EmailMessage] = []
         self.times: list[float] = []
         self.refusals: deque[str] = deque()
+        self.answer_seconds = 0.0  # between keeping an email and saying so
         self.port = free_port()
         self.url = f"smtp://127.0.0.1:{self.port}"
         self._controller: Controller | None = None
@@ -143,4 +147,5 @@ class MailServer:
         self.times.append(time.time())
         self.raw.append(content)
         self.messages.append(email.message_from_bytes(content, policy=email.policy.default))
+        await asyncio.sleep(self.answer_seconds)
         return "250 OK"

@@ -1,0 +1,1 @@
+"""The fault drill of docs/reliability.md."""

@@ -1,0 +1,41 @@
+import sys
+import time
+from argparse import ArgumentParser
+
+from benchmarks.drill import report
+from benchmarks.drill.audit import audit
+from benchmarks.stack import Stack
+
+MOST_FAULTS = 1_000
+# A third of the default, so that a killed worker's messages leave again within a short drill.
+LEASE_SECONDS = "10"
+LOG_LINES_SHOWN = 40
+
+
+def main() -> int:
+    parser = ArgumentParser(prog="python -m benchmarks.drill", description="See docs/reliability.md.")
+    parser.add_argument("--faults", type=int, default=104, help="every 8 have one of each kind")
+    parser.add_argument("--seed", type=int, default=1, help="fixes the faults and each client's choices")
+    options = parser.parse_args()
+    if not 1 <= options.faults <= MOST_FAULTS:
+        parser.error(f"--faults takes 1 to {MOST_FAULTS:,}.")
+
+    started = time.monotonic()
+    with Stack(PLANNER_LEASE_SECONDS=LEASE_SECONDS) as stack:
+        from benchmarks.drill.run import Drill  # it imports models, which need the stack
+
+        drill = Drill(stack, options.seed)
+        drill.run(fault_count=options.faults)
+        errors = [line for line in stack.logs().splitlines() if '"warning"' not in line.lower()]
+
+    findings = audit(drill.evidence) | {"Every client is answered, and every part recovers": drill.failures}
+    print(f"\nSeed {options.seed}, {time.monotonic() - started:.0f} s")
+    print(*report.figures(drill.evidence, faults=drill.faults_done, tally=drill.tally), sep="\n", end="\n\n")
+    print(*report.verdicts(findings), sep="\n")
+    if drill.failures:
+        print("\nFrom the logs:", *errors[-LOG_LINES_SHOWN:], sep="\n", file=sys.stderr)
+    return int(any(findings.values()))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,50 @@
+"""Reads webhooks and emails as their recipients would."""
+
+import re
+from email.message import EmailMessage
+
+from benchmarks.drill.evidence import AVAILABLE, Arrival
+from benchmarks.receivers import MailServer, Received, Receiver
+
+EVENTS_BY_SUBJECT = {
+    "We have your request": "request.created",
+    "Your call:": "call.booked",
+    "Your call has moved:": "call.moved",
+    "Your call is cancelled:": "call.cancelled",
+    "Available now:": AVAILABLE,
+}
+OFFER = re.compile(r"(?P<free>\d+) × \S+ free (?:on one machine|in one block) in (?P<region>\w+)")
+
+
+def arrivals_at(receiver: Receiver, mail: MailServer) -> list[Arrival]:
+    return [*map(_webhook, receiver.requests), *map(_email, mail.messages, mail.times)]
+
+
+def _webhook(request: Received) -> Arrival:
+    event, data = request.json["type"], request.json["data"]
+    is_alert = event == AVAILABLE
+    customer = data.get("customer") or data.get("email", "")
+    return Arrival(
+        channel="webhook",
+        uid=request.headers["webhook-id"],
+        name=request.path.removeprefix("/alerts/") if is_alert else customer,
+        event=event,
+        at=request.at,
+        region=data["region"] if is_alert else "",
+        free=data["available_count"] if is_alert else 0,
+    )
+
+
+def _email(message: EmailMessage, at: float) -> Arrival:
+    subject, text = str(message["Subject"]), message.get_body(["plain"])
+    event = next((event for start, event in EVENTS_BY_SUBJECT.items() if subject.startswith(start)), "")
+    offer = OFFER.search(text.get_content()) if text and event == AVAILABLE else None
+    return Arrival(
+        channel="email",
+        uid=message["Message-ID"].strip().removeprefix("<").partition("@")[0],
+        name=str(message["To"]) if event else "",
+        event=event or subject,
+        at=at,
+        region=offer["region"].lower() if offer else "",
+        free=int(offer["free"]) if offer else 0,
+    )

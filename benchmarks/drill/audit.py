@@ -1,0 +1,118 @@
+"""Holds what clients were told against the database and the receivers. It uses no code of the product."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from math import inf
+
+from benchmarks.drill.alert_audit import false_alerts, missing_alerts
+from benchmarks.drill.evidence import AVAILABLE, Change, Evidence, State
+
+EMAILED = ("request.created", "call.booked", "call.moved", "call.cancelled")
+
+
+def audit(evidence: Evidence) -> dict[str, list[str]]:
+    return {claim: list(check(evidence)) for claim, check in CHECKS.items()}
+
+
+def lost_changes(evidence: Evidence) -> Iterator[str]:
+    stored = dict(evidence.stored)
+    for name, history in evidence.histories().items():
+        if stored.get(name) != history[-1].state:
+            yield f"{name} was acknowledged as {history[-1].state}, and is stored as {stored.get(name)}."
+
+
+def unacknowledged_records(evidence: Evidence) -> Iterator[str]:
+    """A client retries until it has an answer, so it knows of every record that it made."""
+    known = evidence.histories()
+    for name, count in Counter(name for name, _ in evidence.stored).items():
+        if count > (name in known):
+            yield f"{name} is stored {count} times, and was acknowledged {int(name in known)} times."
+
+
+def oversold_blocks(evidence: Evidence) -> Iterator[str]:
+    for holds in _together(evidence, "hold"):
+        for newest in holds:
+            block, day = newest["block"], newest["start"]
+            taken = sum(h["count"] for h in holds if h["block"] == block and h["start"] <= day < h["end"])
+            if taken > evidence.block_sizes[block]:
+                references = ", ".join(hold["reference"] for hold in holds)
+                yield f"{block} had {taken} of {evidence.block_sizes[block]} taken on {day}: {references}."
+                break
+
+
+def double_booked_slots(evidence: Evidence) -> Iterator[str]:
+    for calls in _together(evidence, "call"):
+        for (host, start), count in Counter((call["host"], call["start"]) for call in calls).items():
+            if count > 1:
+                yield f"{host} had {count} calls at {start}."
+
+
+def _together(evidence: Evidence, prefix: str) -> Iterator[list[State]]:
+    """Each set of records that certainly stood at one moment, since a release would hide an oversale."""
+    spans = [span for history in evidence.histories(prefix).values() for span in _standing(history)]
+    for moment, _, _ in spans:
+        yield [state for since, until, state in spans if since <= moment < until]
+
+
+def _standing(history: list[Change]) -> Iterator[tuple[float, float, State]]:
+    ends = [change.asked_at for change in history[1:]] + [inf]
+    for change, until in zip(history, ends, strict=True):
+        if expiry := change.state.get("expires_at"):
+            until = min(until, datetime.fromisoformat(expiry).timestamp())
+        if change.state["status"] in ("held", "reserved", "booked"):
+            yield change.told_at, until, change.state
+
+
+def lost_messages(evidence: Evidence) -> Iterator[str]:
+    for (name, channel, event), count in (_owed(evidence) - _ids_heard(evidence)).items():
+        if event != AVAILABLE:
+            yield f"{count} {channel} about {name} never arrived: {event}."
+    arrived = {arrival.uid for arrival in evidence.arrivals}
+    for message in evidence.outbox:
+        if message.status != "withdrawn" and message.uid not in arrived:
+            yield f"The {message.channel} {message.uid} is {message.status}, and never arrived."
+
+
+def changed_ids(evidence: Evidence) -> Iterator[str]:
+    for (name, channel, event), count in (_ids_heard(evidence) - _owed(evidence)).items():
+        yield f"The {channel} about {name} came under {count} more ids than it had causes: {event}."
+    queued, meanings = {message.uid for message in evidence.outbox}, defaultdict(set)
+    for arrival in evidence.arrivals:
+        meanings[arrival.uid].add((arrival.name, arrival.event))
+    for uid, meant in meanings.items():
+        if uid not in queued:
+            yield f"{uid} arrived, and is not in the outbox."
+        if len(meant) > 1:
+            yield f"{uid} stood for {len(meant)} different messages."
+
+
+def _owed(evidence: Evidence) -> Counter[tuple[str, str, str]]:
+    """One id for each change, and at most one on each channel for an alert."""
+    owed: Counter[tuple[str, str, str]] = Counter()
+    for change in evidence.changes:
+        if change.event == "alert.set":
+            owed.update([(change.name, "webhook", AVAILABLE), (change.name, "email", AVAILABLE)])
+        if not change.event.startswith("alert."):
+            owed[change.name, "webhook", change.event] += 1
+        if change.event in EMAILED:
+            owed[change.name, "email", change.event] += 1
+    return owed
+
+
+def _ids_heard(evidence: Evidence) -> Counter[tuple[str, str, str]]:
+    """A message that names no client, such as an email to staff, is accounted for by the outbox alone."""
+    distinct = {(each.name, each.channel, each.event, each.uid) for each in evidence.arrivals if each.name}
+    return Counter(each[:3] for each in distinct)
+
+
+CHECKS: dict[str, Callable[[Evidence], Iterator[str]]] = {
+    "Nothing acknowledged is lost": lost_changes,
+    "Nothing is done twice, or after a refusal": unacknowledged_records,
+    "No block is oversold": oversold_blocks,
+    "No slot is double-booked": double_booked_slots,
+    "No alert is false": false_alerts,
+    "No alert is missing": missing_alerts,
+    "No message is lost": lost_messages,
+    "Every repeat has the same id": changed_ids,
+}

@@ -1,0 +1,76 @@
+"""Three accounts of one drill: the clients', the receivers' and the database's.
+
+Times are seconds since the epoch, and every process reads the same clock.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+AVAILABLE = "capacity.available"
+CHANNELS = ("email", "webhook")
+State = dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change:
+    """An acknowledged change. It took effect at some moment between `asked_at` and `told_at`."""
+
+    name: str  # the client's own name for the record, which it sends as the address or the customer
+    event: str
+    state: State
+    asked_at: float
+    told_at: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Level:
+    """How many GPUs a region's only source had free, until its next level."""
+
+    region: str
+    free: int
+    asked_at: float
+    told_at: float
+    by_expiry: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Arrival:
+    """A message at a receiver. Only an alert's has `region` and `free`."""
+
+    channel: str
+    uid: str
+    name: str
+    event: str
+    at: float
+    region: str = ""
+    free: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Queued:
+    """A row of the outbox whose time has come. Only an alert's has `alert_name`."""
+
+    uid: str
+    channel: str
+    status: str
+    created_at: float
+    alert_name: str = ""
+
+
+@dataclass(kw_only=True)
+class Evidence:
+    block_sizes: dict[str, int]
+    changes: list[Change] = field(default_factory=list)
+    levels: list[Level] = field(default_factory=list)
+    arrivals: list[Arrival] = field(default_factory=list)
+    stored: list[tuple[str, State]] = field(default_factory=list)
+    outbox: list[Queued] = field(default_factory=list)
+
+    def histories(self, *prefixes: str) -> dict[str, list[Change]]:
+        """The changes to each record, oldest first: of every record, or of those whose names start so."""
+        by_name = defaultdict(list)
+        for change in self.changes:
+            if change.name.startswith(prefixes or ""):
+                by_name[change.name].append(change)
+        return by_name
