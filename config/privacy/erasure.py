@@ -12,7 +12,7 @@ from django.utils import timezone
 from bookings import invitations
 from bookings.calls import cancel_call, lock_hosts, replace_link
 from bookings.models import Call
-from config.privacy import traces
+from config.privacy import news, traces
 from config.privacy.classes import PERSONAL, fields_of
 from config.privacy.holdings import Holdings, about_any
 from config.privacy.mentions import strike_out
@@ -20,7 +20,6 @@ from inventory.history import record
 from inventory.holds import lock_blocks
 from inventory.models import Allocation
 from notifications.alerts.lapse import delete_alerts
-from notifications.events import publish
 from notifications.links import Linked
 from notifications.models.alerts import Alert
 from notifications.models.messages import Message
@@ -69,8 +68,11 @@ def erase_records(*, requests: QuerySet[Request], calls: QuerySet[Call], actor: 
     Call.objects.filter(pk__in=[call.pk for call in own_calls]).update(guests=[])
     about_them = Message.objects.filter(about_any([*own_requests, *quotes, *own_calls]))
     traces.delete_messages(about_them.filter(recipient__endswith=NOWHERE))
-    for erased in (*own_requests, *own_calls):
-        _tell_subscribers(erased)
+    for request in own_requests:
+        news.tell_subscribers(request)
+        news.tell_sales_what_stands(request)
+    for call in own_calls:
+        news.tell_subscribers(call)
 
 
 @transaction.atomic
@@ -140,10 +142,3 @@ def _settle_call(call: Call, *, is_own: bool, is_untold: bool, actor: str) -> No
         invitations.announce(call, invitations.Change.CANCELLED)
     elif call.is_coming and call.start > timezone.now():
         (cancel_call if is_own else replace_link)(call=call, actor=actor)
-
-
-def _tell_subscribers(erased: Request | Call) -> None:
-    """A CRM that was sent the details must erase its copy too (GDPR, article 19)."""
-    topic = type(erased).__name__
-    text = f"{topic} {erased} was erased. Erase your copy of its personal data."
-    publish(f"{topic.lower()}.erased", data={"reference": erased.reference}, text=text, about=erased)

@@ -24,7 +24,7 @@ def mentioning(model: type[Row], column: str, email: str) -> QuerySet[Row]:
     """The rows that hold the address, or a longer one that contains it."""
     unfolded = Replace(Cast(column, TextField()), Value(FOLD), output_field=TextField())
     found = Q(*(Q(unfolded__icontains=spelling) for spelling in _spellings(email)), _connector=Q.OR)
-    return model._default_manager.alias(unfolded=unfolded).filter(found)
+    return QuerySet(model).alias(unfolded=unfolded).filter(found)
 
 
 def strike_out(email: str) -> None:

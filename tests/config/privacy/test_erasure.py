@@ -118,7 +118,7 @@ def test_the_copy_holds_all_that_is_theirs_and_no_secret_and_nobody_else(everywh
     assert [secret for secret in hidden if secret in text] == []
 
 
-def test_a_reservation_keeps_its_gpus_its_figures_and_its_history(provider, client):
+def test_a_reservation_keeps_its_gpus_its_figures_and_its_history_and_sales_is_told(provider, settings):
     request = ask()
     deal = win(request, provider)
     lines, stages = history_of(deal.hold).count(), funnel(days=30)
@@ -131,6 +131,8 @@ def test_a_reservation_keeps_its_gpus_its_figures_and_its_history(provider, clie
     assert (request.quotes.get().total, history_of(reservation).count()) == (deal.total, lines)
     assert funnel(days=30) == stages
     assert messages_about(reservation).get(subject="reservation.confirmed").status == "pending"
+    warning = messages_about(request).get(channel="email")
+    assert (warning.recipient, reservation.reference in warning.text) == (settings.PLANNER_SALES_EMAIL, True)
 
 
 def test_an_open_request_is_withdrawn_and_its_hold_goes_back_on_sale(provider):
