@@ -152,6 +152,8 @@ def _lock_live_hold(hold: Allocation) -> Allocation:
     hold = lock_allocation(hold)
     if not hold.is_live_hold:
         raise Conflict(f"{hold} is no longer a hold: it is {hold.state}.")
+    # On a machine whose clock is ahead it may have expired, and its GPUs have been sold again.
+    _require_room(hold)
     return hold
 
 

@@ -56,6 +56,18 @@ def test_an_expired_hold_is_free_at_once_and_can_be_neither_confirmed_nor_extend
         holds.extend_hold(hold=first, until=timezone.now() + timedelta(days=1), actor="sales")
 
 
+def test_a_machine_whose_clock_is_behind_cannot_keep_a_hold_whose_gpus_were_sold_again(block, clock):
+    expiry = timezone.now() + timedelta(hours=1)
+    first = hold(block, block.count, until=expiry)
+    clock.move_to(expiry + timedelta(seconds=1))
+    reserve(block, block.count)
+    clock.move_to(expiry - timedelta(minutes=1))
+    with pytest.raises(holds.NotEnoughCapacity):
+        holds.confirm_hold(hold=first, actor="sales")
+    with pytest.raises(holds.NotEnoughCapacity):
+        holds.extend_hold(hold=first, until=expiry + timedelta(days=1), actor="sales")
+
+
 @pytest.mark.parametrize("days", [0, 367])
 def test_a_hold_ends_in_the_future_and_within_a_year(block, days):
     with pytest.raises(Refused, match="A hold must end"):
