@@ -83,7 +83,16 @@ else:
     }
 EMBEDDED_DATABASE = "sqlite" in DATABASES["default"]["ENGINE"]
 SQLITE_OPTIONS = {"transaction_mode": "IMMEDIATE", "timeout": 20, "init_command": "PRAGMA journal_mode=WAL"}
-POSTGRESQL_OPTIONS = {"options": "-c lock_timeout=10s", "connect_timeout": 5}
+# By default each end waits two hours on a machine that has vanished, and for ever on a process that hangs.
+# Meanwhile its locks would stop every sale.
+POSTGRESQL_OPTIONS = {
+    "options": "-c lock_timeout=10s -c idle_in_transaction_session_timeout=5min "
+    "-c tcp_keepalives_idle=10 -c tcp_keepalives_interval=10 -c tcp_user_timeout=30s",
+    "connect_timeout": 5,
+    "keepalives_idle": 10,
+    "keepalives_interval": 10,
+    "tcp_user_timeout": 30_000,
+}
 DATABASES["default"] |= {
     "CONN_MAX_AGE": 600,
     "CONN_HEALTH_CHECKS": True,
