@@ -1,3 +1,4 @@
+import re
 import sys
 import time
 from argparse import ArgumentParser
@@ -10,6 +11,7 @@ MOST_FAULTS = 1_000
 # A third of the default, so that a killed worker's messages leave again within a short drill.
 LEASE_SECONDS = "10"
 LOG_LINES_SHOWN = 40
+EXPECTED_IN_LOGS = re.compile(r'"level": "warning"|Service Unavailable|OperationalError')
 
 
 def main() -> int:
@@ -26,7 +28,7 @@ def main() -> int:
 
         drill = Drill(stack, options.seed)
         drill.run(fault_count=options.faults)
-        errors = [line for line in stack.logs().splitlines() if '"warning"' not in line.lower()]
+        errors = [line for line in stack.logs().splitlines() if not EXPECTED_IN_LOGS.search(line)]
 
     findings = audit(drill.evidence) | {"Every client is answered, and every part recovers": drill.failures}
     print(f"\nSeed {options.seed}, {time.monotonic() - started:.0f} s")

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -75,11 +75,11 @@ class Drill:
     @contextmanager
     def _traffic(self, product: Product, receiver: Receiver, token: str) -> Iterator[None]:
         stopping = threading.Event()
-        kinds = [
-            *[partial(clients.Holder)] * HOLDERS,
-            *[partial(clients.Caller)] * CALLERS,
+        kinds: list[Callable[..., clients.Client]] = [
+            *[clients.Holder] * HOLDERS,
+            *[clients.Caller] * CALLERS,
             *[partial(clients.Feed, region=region) for region in scene.STOCK],
-            partial(clients.BlockTaker),
+            clients.BlockTaker,
             partial(clients.Watcher, webhook_url=receiver.url),
         ]
         with ThreadPoolExecutor(len(kinds)) as pool:
