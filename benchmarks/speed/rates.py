@@ -1,0 +1,86 @@
+"""Requests a second as a ratio to the floor. Floor and work take turns, and each figure is a median."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice, repeat
+from statistics import median
+
+from benchmarks.speed import load, usage
+from benchmarks.speed.figures import Figure, require
+from benchmarks.speed.installs import Install
+
+ROUNDS = 7
+FLOOR_REQUESTS = 600
+WARM_UP_REQUESTS = 40
+
+
+@dataclass(frozen=True)
+class Work:
+    requests: Iterator[bytes]
+    check: Callable[[load.Answer], object]  # raises WrongAnswer
+
+    def run(self, install: Install, count: int) -> tuple[load.Run, float]:
+        """The run, and the web process's processor time for each request, in ms."""
+        install.connect()
+        requests = list(islice(self.requests, count))
+        before = usage.cpu_seconds(install.web.pid)
+        run = load.send(install.port, requests)
+        cpu_ms = (usage.cpu_seconds(install.web.pid) - before) * 1000 / count
+        for answer in run.answers:
+            self.check(answer)
+        return run, cpu_ms
+
+
+FLOOR = Work(
+    repeat(load.encode("GET", "/floor")),
+    lambda answer: require(answer.json() == {"name": "H100"}, "The floor names another GPU."),
+)
+
+
+@dataclass
+class Rate:
+    scale: int
+    work: list[float] = field(default_factory=list)
+    floor: list[float] = field(default_factory=list)
+    cpu_ms: list[float] = field(default_factory=list)
+
+    @property
+    def ratio(self) -> float:
+        return median(work / floor for work, floor in zip(self.work, self.floor, strict=True))
+
+    def __str__(self) -> str:
+        return (
+            f"{self.ratio:.2f} of the floor ({median(self.work):,.0f} against {median(self.floor):,.0f} "
+            f"a second; {median(self.cpu_ms):.1f} ms of processor each)"
+        )
+
+    def figure(self, name: str, *, at_least_one_in: int) -> Figure:
+        """The target is set for the usual size."""
+        target = f"1/{at_least_one_in} of the floor" if self.scale == 1 else ""
+        return Figure(name, self.scale, str(self), target, self.ratio >= 1 / at_least_one_in)
+
+
+def compare(works: dict[Install, Work], *, count: int, rounds: int = ROUNDS) -> list[Rate]:
+    rates = {install: Rate(install.scale) for install in works}
+    for install, work in works.items():
+        FLOOR.run(install, WARM_UP_REQUESTS)
+        work.run(install, WARM_UP_REQUESTS)
+    for _ in range(rounds):
+        for install, work in works.items():
+            floor, _cpu_ms = FLOOR.run(install, FLOOR_REQUESTS)
+            require(floor.own_cpu_seconds < floor.seconds / 3, "The load generator holds the floor back.")
+            run, cpu_ms = work.run(install, count)
+            rates[install].floor.append(floor.per_second)
+            rates[install].work.append(run.per_second)
+            rates[install].cpu_ms.append(cpu_ms)
+    return list(rates.values())
+
+
+def slowdown(name: str, rates: list[Rate], *, at_most: float) -> list[Figure]:
+    """Ten times the size against the usual size, round by round. Nothing if only one of them was run."""
+    if len(rates) < 2:
+        return []
+    usual, large = rates
+    times = median(one / other for one, other in zip(usual.work, large.work, strict=True))
+    measured = f"{times:.2f} times as slow as at the usual size"
+    return [Figure(name, large.scale, measured, f"at most {at_most:g} times", times <= at_most)]
