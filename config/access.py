@@ -123,4 +123,4 @@ def page_rule(name: str, pattern: str) -> Rule | None:
 def api_route(method: str, pattern: str) -> str:
     """A route's name in the table, from Django's pattern or OpenAPI's path."""
     path = pattern.lstrip("/").removeprefix(API_ROOT).replace("<", "{").replace(">", "}")
-    return f"{method.upper()} {path}"
+    return f"{method.upper()} {path.replace('{path:', '{')}"

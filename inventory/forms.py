@@ -48,6 +48,8 @@ class CatalogueForm(forms.Form):
 
     def _with_term(self, data: Mapping[str, Any]) -> Mapping[str, Any]:
         given = [unit for unit in ("months", "weeks") if data.get(unit) not in (None, "")]
+        # An option of a fit has 0 for the unit that it does not use, and scripts pass both on.
+        given = [unit for unit in given if str(data[unit]) != "0"] or given
         if data.get("term"):
             return data
         self.given_as["term"] = given[0] if given else "months"

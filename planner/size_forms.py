@@ -17,9 +17,8 @@ from planner.offers import offers
 from planner.sizing.answer import Answer, Question, SetUp, answer
 from planner.sizing.config import decode
 from planner.sizing.hub import Hub
-from planner.sizing.job import CHOICES, MAXIMA, Job
+from planner.sizing.job import CHOICES, Job, read_setting
 from planner.sizing.model import Model
-from planner.sizing.numbers import read_quantity
 from planner.sizing.reader import MAX_REFERENCE_CHARACTERS, PACKED_PREFIX, read_config
 from planner.sizing.readiness import CHECKLIST, CHECKS, FACTORS, PROMPTS, Readiness
 from planner.sizing.sources import find_model
@@ -51,7 +50,7 @@ class QuantityField(forms.CharField):
     def to_python(self, value: Any) -> Any:
         text = super().to_python(value)
         try:
-            return read_quantity(text, field=self.name, most=MAXIMA[self.name]) if text else None
+            return read_setting(self.name, text) if text else None
         except Refused as refusal:
             raise forms.ValidationError(str(refusal), code="invalid") from None
 
@@ -75,7 +74,7 @@ class SizingForm(CatalogueForm):
     )
     job = _choice("job", _("Job"))
     precision = _choice("precision", _("Weights"), blank=_("As published"))
-    context = QuantityField("context", label=_("Context, tokens"), placeholder=_("Usual"))
+    context = QuantityField("context", label=_("Context, tokens"), placeholder=_("Such as 32k"))
     requests = QuantityField("requests", label=_("Requests at once"))
     utilization = forms.FloatField(
         label=_("Engine's share of memory"),

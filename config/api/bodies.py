@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any
 
 from django.http import HttpRequest
+from django.utils.datastructures import MultiValueDict
 from ninja.parser import Parser
 
 from config.problems import Problem
@@ -26,8 +27,19 @@ FOREIGN_DOCUMENT = "config"
 
 
 class CheckedBodies(Parser):
+    """Scripts send `null` or `name=` for what they leave out. Only in a PATCH does `null` mean "clear it"."""
+
     def parse_body(self, request: HttpRequest) -> dict[str, Any]:
-        return vars(request)["checked_body"]
+        body = vars(request)["checked_body"]
+        if request.method == "PATCH":
+            return body
+        return {name: value for name, value in body.items() if value is not None}
+
+    def parse_querydict(
+        self, data: MultiValueDict[str, Any], list_fields: list[str], request: HttpRequest
+    ) -> dict[str, Any]:
+        given = super().parse_querydict(data, list_fields, request)
+        return {name: value for name, value in given.items() if value != ""}
 
 
 def read_body(request: HttpRequest) -> dict[str, Any]:

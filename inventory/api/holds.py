@@ -6,6 +6,7 @@ from ninja import Field, Router, Schema, Status
 from ninja.pagination import paginate
 
 from inventory import holds, limits
+from inventory.api.numbers import Count, WholeNumber
 from inventory.forms import require_valid
 from inventory.history import actor_of
 from inventory.hold_forms import ChangeForm, ExpiryForm, HoldForm
@@ -16,10 +17,10 @@ router = Router(tags=["Holds and reservations"])
 
 class NewHold(Schema):
     block: str = Field(max_length=60, description="A block's reference.", examples=["FRA-1"])
-    count: int = Field(strict=True, ge=1, le=limits.MAX_COUNT)
+    count: Count
     start: date
-    months: int | None = Field(None, strict=True, ge=1, le=limits.MAX_MONTHS)
-    weeks: int | None = Field(None, strict=True, ge=1, le=limits.MAX_WEEKS, description="In place of months.")
+    months: WholeNumber | None = Field(None, description=f"From 1 to {limits.MAX_MONTHS}.")
+    weeks: WholeNumber | None = Field(None, description=f"From 1 to {limits.MAX_WEEKS}, in place of months.")
     expires_at: datetime | None = Field(None, description="In 48 hours if left out; UTC if it has no offset.")
     customer: str = Field("", max_length=limits.MAX_LINE_CHARACTERS)
 
@@ -29,7 +30,7 @@ class Extension(Schema):
 
 
 class ReservationChange(Schema):
-    count: int | None = Field(None, strict=True, ge=1, le=limits.MAX_COUNT)
+    count: Count | None = None
     start: date | None = None
     end: date | None = Field(None, description="Exclusive: later to extend, earlier to end early.")
 
@@ -92,20 +93,21 @@ def list_reservations(request: HttpRequest, block: str = "") -> QuerySet[Allocat
     return _in_block(Allocation.objects.reservations(), block)
 
 
-@router.get("reservations/{reference}", response=Commitment, summary="Read a reservation")
+# An imported reference may have slashes in it, as contract numbers do.
+@router.get("reservations/{path:reference}", response=Commitment, summary="Read a reservation")
 def read_reservation(request: HttpRequest, reference: str) -> Allocation:
     """By the reference of its hold, or of its row in an imported file."""
     return _find_reservation(reference)
 
 
-@router.patch("reservations/{reference}", response=Commitment, summary="Change a reservation")
+@router.patch("reservations/{path:reference}", response=Commitment, summary="Change a reservation")
 def change_reservation(request: HttpRequest, reference: str, body: ReservationChange) -> Allocation:
     """Extend it, resize it or end it early. If the block has no room, 409."""
     form = ChangeForm(body.model_dump(), allocation=_find_reservation(reference))
     return require_valid(form).change(actor=actor_of(request))
 
 
-@router.delete("reservations/{reference}", response=Commitment, summary="Release a reservation")
+@router.delete("reservations/{path:reference}", response=Commitment, summary="Release a reservation")
 def release_reservation(request: HttpRequest, reference: str) -> Allocation:
     """Give its GPUs back for the whole term."""
     return holds.release(allocation=_find_reservation(reference), actor=actor_of(request))

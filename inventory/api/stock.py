@@ -1,11 +1,12 @@
 from datetime import datetime
 from decimal import Decimal
-from typing import Annotated, Any
+from typing import Any
 
 from django.http import HttpRequest
 from ninja import Field, Router, Schema
 
 from inventory.api.capacity import WhereForm
+from inventory.api.numbers import WholeNumber
 from inventory.errors import Invalid, Refused
 from inventory.forms import require_valid
 from inventory.limits import MAX_LINE_CHARACTERS, MAX_MACHINES, MAX_PRICE
@@ -21,11 +22,13 @@ class ReportedStock(Schema):
     gpu: str = Field(max_length=MAX_LINE_CHARACTERS, examples=["H100"])
     region: str = Field(max_length=MAX_LINE_CHARACTERS, examples=["frankfurt"])
     market: Market = Market.ON_DEMAND
-    free_per_machine: list[Annotated[int, Field(strict=True, ge=0)]] = Field(
+    free_per_machine: list[WholeNumber] = Field(
         max_length=MAX_MACHINES, description="The free GPUs of each machine. Full machines may be left out."
     )
     price_per_gpu_hour: Decimal | None = Field(None, ge=0, le=MAX_PRICE, description="Kept if left out.")
-    currency: str | None = Field(None, pattern=r"^[A-Z]{3}$", description="Kept if left out; EUR at first.")
+    currency: str | None = Field(
+        None, pattern=r"^[A-Za-z]{3}$", description="Kept if left out; EUR at first."
+    )
 
 
 class StockUpdate(Schema):
@@ -79,7 +82,8 @@ def _report(row: ReportedStock, known: Snapshot) -> StockReport:
     require_possible(gpu, row.free_per_machine)
     if row.price_per_gpu_hour is not None:
         stored = Stock.objects.filter(gpu=gpu, region=region, market=row.market)
-        price = Money(round(row.price_per_gpu_hour, 4), row.currency or (stored.first() or Stock()).currency)
+        currency = row.currency or (stored.first() or Stock()).currency
+        price = Money(round(row.price_per_gpu_hour, 4), currency.upper())
     return StockReport(
         gpu=gpu, region=region, market=row.market, free_per_machine=row.free_per_machine, price=price
     )

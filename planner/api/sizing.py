@@ -16,9 +16,8 @@ from planner.offers import offers
 from planner.sizing.answer import Question, SetUp, answer
 from planner.sizing.cost import Offer
 from planner.sizing.counts import Route
-from planner.sizing.job import CHOICES, MAXIMA, Job
+from planner.sizing.job import CHOICES, MAXIMA, Job, read_setting
 from planner.sizing.model import Model
-from planner.sizing.numbers import read_quantity
 from planner.sizing.reader import read_config
 from planner.sizing.report import report
 from planner.sizing.sources import find_model
@@ -44,7 +43,9 @@ class SizingIn(BaseModel):
         None, ge=1, le=MAX_COUNT, description="Describe this count, whether or not it fits."
     )
     precision: str | None = _one_of("precision", "the config's")
-    context: int | None = Field(None, description="Tokens in a request or a training sequence.")
+    context: int | str | None = Field(
+        None, description="Tokens in a request or a training sequence: a number, or text such as `32k`."
+    )
     requests: int | None = Field(None, description="Requests to serve at once.")
     utilization: float | None = Field(None, description="The share of memory that the engine may take.")
     kv_precision: str | None = _one_of("kv_precision")
@@ -165,8 +166,7 @@ def post_sizing(request: HttpRequest, body: SizingIn) -> HttpResponse:
     """The first cut and the detailed estimate on each GPU type, with time, cost and a recommendation."""
     known = snapshot()
     given = {name: value for name, value in vars(body).items() if value is not None and hasattr(Job, name)}
-    if isinstance(body.tokens, str):
-        given["tokens"] = read_quantity(body.tokens, field="tokens", most=MAXIMA["tokens"])
+    given |= {name: read_setting(name, given[name]) for name in MAXIMA if isinstance(given.get(name), str)}
     question = Question(
         job=Job(**given),
         set_up=SetUp(_gpu(known, body.gpu, field="gpu"), body.count),

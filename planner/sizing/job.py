@@ -1,10 +1,12 @@
 """What the customer wants to do with a model. The page, the command and the API all build one `Job`."""
 
+import re
 from dataclasses import dataclass, replace
 
 from inventory.errors import Refused
+from inventory.language import gettext as _
 from planner.sizing.model import Model
-from planner.sizing.numbers import excerpt
+from planner.sizing.numbers import excerpt, read_quantity
 from planner.sizing.precision import BF16, NF4, PRECISIONS, Precision
 
 SERVING_CONTEXT = 8192
@@ -12,21 +14,31 @@ TRAINING_CONTEXT = 4096
 
 CHOICES = {
     "job": {
-        "serve": "Serving",
-        "lora": "LoRA fine-tuning",
-        "qlora": "QLoRA fine-tuning",
-        "finetune": "Full fine-tuning",
-        "pretrain": "Training from scratch",
+        "serve": _("Serving"),
+        "lora": _("LoRA fine-tuning"),
+        "qlora": _("QLoRA fine-tuning"),
+        "finetune": _("Full fine-tuning"),
+        "pretrain": _("Training from scratch"),
     },
     "precision": {name: precision.label for name, precision in PRECISIONS.items()},
     "kv_precision": {"bf16": "16-bit", "fp8": "FP8"},
-    "states": {"mixed": "Mixed precision", "bf16": "BF16 throughout"},
-    "optimizer": {"adamw": "AdamW", "adamw_8bit": "8-bit AdamW", "sgd": "SGD with momentum"},
-    "sharding": {"zero3": "ZeRO-3 or FSDP", "zero2": "ZeRO-2", "zero1": "ZeRO-1", "none": "None"},
-    "checkpointing": {"full": "Full", "selective": "Selective", "none": "None"},
-    "lora_targets": {"attention": "Attention", "qv": "Queries and values", "all": "All linear layers"},
+    "states": {"mixed": _("Mixed precision"), "bf16": _("BF16 throughout")},
+    "optimizer": {"adamw": "AdamW", "adamw_8bit": "8-bit AdamW", "sgd": _("SGD with momentum")},
+    "sharding": {"zero3": _("ZeRO-3 or FSDP"), "zero2": "ZeRO-2", "zero1": "ZeRO-1", "none": _("None")},
+    "checkpointing": {"full": _("Full"), "selective": _("Selective"), "none": _("None")},
+    "lora_targets": {
+        "attention": _("Attention"),
+        "qv": _("Queries and values"),
+        "all": _("All linear layers"),
+    },
 }
-SPELLINGS = {"fp16": "bf16", "awq": "int4", "gptq": "int4", "fsdp": "zero3", "ddp": "none"}
+SPELLINGS = {
+    **dict.fromkeys(("fp16", "float16", "bfloat16"), "bf16"),
+    **dict.fromkeys(("awq", "gptq"), "int4"),
+    "fine-tune": "finetune",
+    "fsdp": "zero3",
+    "ddp": "none",
+}
 MAXIMA = {
     "context": 2**24,
     "requests": 1_000_000,
@@ -37,6 +49,15 @@ MAXIMA = {
     "tensor_parallel": 8,
 }
 MIN_UTILIZATION = 0.1
+
+
+def read_setting(name: str, text: str) -> int:
+    """One of a job's numbers. As in the names of models, a context of `8k` is 8,192 tokens."""
+    number = read_quantity(text, field=name, most=MAXIMA[name])
+    binary = re.fullmatch(r"([0-9]+) ?([km])(?: ?tokens)?", text.strip().lower())
+    if name == "context" and binary:
+        return int(binary[1]) * (2**10 if binary[2] == "k" else 2**20)
+    return number
 
 
 @dataclass(frozen=True)
@@ -67,15 +88,23 @@ class Job:
                 continue
             choice = SPELLINGS.get(value.lower(), value.lower())
             if choice not in choices:
-                raise Refused(f"{excerpt(value)} is not one of {', '.join(choices)}.", field=name)
+                raise Refused(
+                    _("{value} is not one of {choices}.").format(
+                        value=excerpt(value), choices=", ".join(choices)
+                    ),
+                    field=name,
+                )
             object.__setattr__(self, name, choice)
         for name, most in MAXIMA.items():
             if (value := getattr(self, name)) is not None and not 1 <= value <= most:
-                raise Refused(f"Give a number from 1 to {most:,}.", field=name)
+                raise Refused(_("Give a number from 1 to {most:,}.").format(most=most), field=name)
         if not MIN_UTILIZATION <= self.utilization <= 1:
-            raise Refused(f"Give a share from {MIN_UTILIZATION} to 1, such as 0.9.", field="utilization")
+            raise Refused(
+                _("Give a share from {least} to 1, such as 0.9.").format(least=MIN_UTILIZATION),
+                field="utilization",
+            )
         if self.trains and self.deadline_days and not self.tokens:
-            raise Refused("A deadline needs the number of tokens to train on.", field="tokens")
+            raise Refused(_("A deadline needs the number of tokens to train on."), field="tokens")
 
     @property
     def label(self) -> str:
