@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from django.conf import settings
 from django.db import connection
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from inventory.errors import Refused
 from inventory.models import Block, GpuType, Market, Stock
@@ -30,7 +31,7 @@ _kept: dict[bool, Kept] = {}
 def offers(known: Snapshot, *, eu_only: bool = False) -> tuple[Offer, ...]:
     """Built again whenever a block or a stock row has changed, or a stock figure has gone stale."""
     if not known.gpus:
-        raise Refused("The catalogue has no GPU types to size for.")
+        raise Refused(_("The catalogue has no GPU types to size for."))
     with connection.cursor() as cursor:
         # Comparing the bare rows takes a tenth of the time that making models of them does.
         cursor.execute("SELECT * FROM inventory_stock")
@@ -56,11 +57,15 @@ def _offer(known: Snapshot, gpu: GpuType, stock: list[Stock], *, eu_only: bool) 
     }
     blocks = [block for block, count in free.items() if count]
     regions = {row.region for row in rows} | {block.region for block in blocks}
+    reserved = _lowest(block.price for block in blocks)
     return Offer(
         gpu=gpu.spec(),
         on_demand=_lowest(row.price for row in on_demand),
         spot=_lowest(row.price for row in rows if row.market == Market.SPOT),
-        reserved=_lowest(block.price for block in blocks),
+        reserved=reserved,
+        reserved_min_months=min(
+            (block.min_term_months for block in blocks if block.price == reserved), default=0
+        ),
         free_in_one_vm=max(
             (size for row in on_demand for size in gpu.spec().vm_sizes() if size <= row.free_at_once),
             default=0,

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from inventory.language import gettext as _
 from planner.sizing.cost import Offer
 from planner.sizing.counts import route
 from planner.sizing.numbers import counted
@@ -21,11 +22,15 @@ class Guidance(NamedTuple):
 
 
 SMALL_FINE_TUNE = Guidance(
-    ("L40S", "A100-80GB"), "A model of up to 14B fine-tunes well on L40S or A100, and needs nothing dearer."
+    ("L40S", "A100-80GB"),
+    _("A model of up to 14B fine-tunes well on L40S or A100, and needs nothing dearer."),
 )
-LARGE = Guidance(("H200",), "The H200's 141 GB suit training at this size, and keep the count of GPUs down.")
+LARGE = Guidance(
+    ("H200",), _("The H200's 141 GB suit training at this size, and keep the count of GPUs down.")
+)
 FRONTIER = Guidance(
-    ("B200",), "From 100B parameters or hundreds of GPUs, the B200's memory and speed keep a cluster small."
+    ("B200",),
+    _("From 100B parameters or hundreds of GPUs, the B200's memory and speed keep a cluster small."),
 )
 
 
@@ -68,8 +73,11 @@ def recommend(sizing: Sizing, options: list[Option], *, eu_only: bool) -> Recomm
     ideal = min(sold, key=merit)
     best = min([option for option in sold if option.offer.has(option.count)] or sold, key=merit)
     if best is not ideal:
-        where = " in the EU" if eu_only else ""
-        reason = f"{ideal.count:,} × {ideal.name} would be our first choice, but is not free{where}. This is."
+        where = _(" in the EU") if eu_only else ""
+        first = _("Our first choice, {count:,} × {name}, is not available{where} just now.").format(
+            count=ideal.count, name=ideal.name, where=where
+        )
+        reason = _("{first} This is the next best.").format(first=first)
     elif guide and best.name in guide.gpus:
         reason = guide.reason
     else:
@@ -86,13 +94,17 @@ def _spend(options: list[Option]) -> dict[str, float]:
 
 
 def _plain_reason(best: Option, guide: Guidance | None, *, priced: bool) -> str:
-    scope = "" if _is_cluster(best) else " in one machine"
-    links = " with NVLink" if best.count > 1 and not _lacks_nvlink(best) else ""
-    merit = "costs the least" if priced else "leaves the least memory idle"
-    reason = f"Of our set-ups that hold the job{scope}{links}, this {merit}."
+    scope = "" if _is_cluster(best) else _(" in one machine")
+    links = _(" with NVLink") if best.count > 1 and not _lacks_nvlink(best) else ""
+    merit = _("costs the least") if priced else _("leaves the least memory idle")
+    reason = _("Of our set-ups that hold the job{scope}{links}, this {merit}.").format(
+        scope=scope, links=links, merit=merit
+    )
     if guide:
-        usual = " or ".join(guide.gpus)
-        return f"We would usually suggest {usual}, but memory has the last word. {reason}"
+        usual = _(" or ").join(guide.gpus)
+        return _("We would usually suggest {usual}, but memory has the last word. {reason}").format(
+            usual=usual, reason=reason
+        )
     return reason
 
 
@@ -113,15 +125,35 @@ def cautions(sizing: Sizing, option: Option, *, eu_only: bool, may_buy: bool) ->
     notes = [*_memory(sizing, option), *_links(sizing, option)]
     gpu, regions = option.offer.gpu, option.offer.eu_regions
     if sizing.job.weights(sizing.model).name == "fp8" and not gpu.fp8_tflops:
-        notes.append(f"The {gpu.name} has no FP8 arithmetic: the weights stay small, but it runs no faster.")
+        notes.append(
+            _("The {name} has no FP8 arithmetic: the weights stay small, but it runs no faster.").format(
+                name=gpu.name
+            )
+        )
     if option.deadline_count and option.deadline_count > option.count:
-        notes.append(f"To be sure of the deadline, take {option.deadline_count:,} × {gpu.name}.")
+        notes.append(
+            _("To be sure of the deadline, take {deadline_count:,} × {name}.").format(
+                deadline_count=option.deadline_count, name=gpu.name
+            )
+        )
     if may_buy and gpu.generation == "blackwell":
-        notes.append(f"To own {gpu.name}s, plan for liquid cooling: each draws up to {gpu.watts:,} W.")
+        notes.append(
+            _("To own {name}s, plan for liquid cooling: each draws up to {watts:,} W.").format(
+                name=gpu.name, watts=gpu.watts
+            )
+        )
     if eu_only and regions:
-        notes.append(f"For data residency, the {gpu.name} is offered in the EU in {', '.join(regions)}.")
+        notes.append(
+            _("For data residency, the {name} is offered in the EU in {regions}.").format(
+                name=gpu.name, regions=", ".join(regions)
+            )
+        )
     elif eu_only:
-        notes.append(f"No EU region lists the {gpu.name} just now. Send the request, and we will look.")
+        notes.append(
+            _("No EU region lists the {name} just now. Send the request, and we will look.").format(
+                name=gpu.name
+            )
+        )
     return notes
 
 
@@ -129,14 +161,20 @@ def _memory(sizing: Sizing, option: Option) -> Iterator[str]:
     architecture, job, detailed = sizing.model.architecture, sizing.job, option.detailed
     if architecture is None:
         if _is_tight(option):
-            yield f"{option.first_cut.warning} Name the model to see whether that is enough."
+            yield _("{warning} Name the model to see whether that is enough.").format(
+                warning=option.first_cut.warning
+            )
         return
     if 0 < architecture.max_context < job.context_for(sizing.model):
-        yield f"The model's config allows only {architecture.max_context:,} tokens of context."
+        yield _("The model's config allows only {max_context:,} tokens of context.").format(
+            max_context=architecture.max_context
+        )
     if isinstance(detailed, Serving) and detailed.concurrent_requests and not detailed.starts_safely:
-        yield "The cache is so small that some versions of the engine would not start."
+        yield _("The cache is so small that some versions of the engine would not start.")
     if option.count % job.tensor_parallel and job.trains:
-        yield f"The count must be a multiple of the tensor-parallel size, {job.tensor_parallel}."
+        yield _("The count must be a multiple of the tensor-parallel size, {tensor_parallel}.").format(
+            tensor_parallel=job.tensor_parallel
+        )
     short_of_memory = option.fewest is None or (option.fewest >= option.count and _is_cluster(option))
     if job.trains and (short_of_memory or not option.fits):
         yield from _leaner(sizing, option.offer, option.fewest)
@@ -147,30 +185,42 @@ def _leaner(sizing: Sizing, offer: Offer, fewest: int | None) -> Iterator[str]:
     job, architecture = sizing.job, sizing.model.architecture
     lean = replace(job, chunked_loss=True, checkpointing="full", sharding="zero3")
     changes = {
-        "a chunked loss": not job.chunked_loss,
-        "full checkpointing": job.checkpointing != "full",
-        "full sharding": job.sharding != "zero3",
+        _("a chunked loss"): not job.chunked_loss,
+        _("full checkpointing"): job.checkpointing != "full",
+        _("full sharding"): job.sharding != "zero3",
     }
     tensor = offer.gpu.per_machine
     several = fewest is None or fewest > tensor
     if several and architecture and offer.gpu.link_gb_s and architecture.splits(tensor):
         lean = replace(lean, tensor_parallel=tensor)
-        changes[f"tensor parallelism over {tensor} GPUs"] = tensor != job.tensor_parallel
+        changes[_("tensor parallelism over {tensor} GPUs").format(tensor=tensor)] = (
+            tensor != job.tensor_parallel
+        )
     count = Sizing(sizing.model, lean).on(offer).fewest
     if count and (fewest is None or count < fewest):
-        how = " and ".join(change for change, differs in changes.items() if differs)
-        yield f"With {how}, it would fit in the memory of {counted(count, 'GPU')}."
+        how = _(" and ").join(change for change, differs in changes.items() if differs)
+        yield _("With {how}, it would fit in the memory of {gpus}.").format(
+            how=how, gpus=counted(count, "GPU")
+        )
 
 
 def _links(sizing: Sizing, option: Option) -> Iterator[str]:
     gpu, trains = option.offer.gpu, sizing.job.trains
     if _lacks_nvlink(option):
-        cost = "Training across several is slow" if trains else "Splitting a model over several adds latency"
-        yield f"The {gpu.name} has no NVLink. {cost}, because they talk over PCIe."
+        cost = (
+            _("Training across several is slow")
+            if trains
+            else _("Splitting a model over several adds latency")
+        )
+        yield _("The {name} has no NVLink. {cost}, because they talk over PCIe.").format(
+            name=gpu.name, cost=cost
+        )
     if _is_cluster(option) and trains:
         ours = (
-            f"Our {gpu.name} clusters have {gpu.fabric}."
+            _("Our {name} clusters have {fabric}.").format(name=gpu.name, fabric=gpu.fabric)
             if gpu.fabric
-            else "Ask us what links these machines."
+            else _("Ask us what links these machines.")
         )
-        yield f"Training across machines needs InfiniBand or RoCE; on plain Ethernet the GPUs wait. {ours}"
+        yield _(
+            "Training across machines needs InfiniBand or RoCE; on plain Ethernet the GPUs wait. {ours}"
+        ).format(ours=ours)

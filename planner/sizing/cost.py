@@ -18,6 +18,7 @@ class Offer:
     on_demand: Money | None = None
     spot: Money | None = None
     reserved: Money | None = None
+    reserved_min_months: int = 0  # the shortest term on which that price is had
     free_in_one_vm: int = 0
     free_in_one_block: int = 0
     eu_regions: tuple[str, ...] = ()

@@ -3,6 +3,7 @@
 from decimal import Decimal
 from typing import NamedTuple
 
+from inventory.language import gettext as _
 from inventory.money import Money
 from planner.sizing.answer import Answer
 from planner.sizing.cost import Cost
@@ -13,7 +14,7 @@ from planner.sizing.serving import Serving
 from planner.sizing.training import Training
 
 Line = tuple[str, str]
-MARKETS = {"on_demand": "On demand", "spot": "Spot", "reserved": "Reserved"}
+MARKETS = {"on_demand": _("On demand"), "spot": _("Spot"), "reserved": _("Reserved")}
 
 
 class Segment(NamedTuple):
@@ -29,30 +30,42 @@ def set_up(option: Option) -> str:
 def verdict(answer: Answer) -> str:
     option, question = answer.focus, answer.question
     task = {
-        "serve": "serve {}",
-        "lora": "fine-tune {} with LoRA",
-        "qlora": "fine-tune {} with QLoRA",
-        "finetune": "fully fine-tune {}",
-        "pretrain": "train {} from scratch",
+        "serve": _("serve {}"),
+        "lora": _("fine-tune {} with LoRA"),
+        "qlora": _("fine-tune {} with QLoRA"),
+        "finetune": _("fully fine-tune {}"),
+        "pretrain": _("train {} from scratch"),
     }[question.job.job].format(question.model.name)
     if option.fits:
-        return f"{set_up(option)} can {task}, in {describe_route(option.offer.gpu, option.count)}."
+        if option.deadline_count and option.deadline_count <= option.count:
+            task += _(" within {days}").format(days=counted(question.job.deadline_days or 0, "day"))
+        return _("{set_up} can {task}, in {route}.").format(
+            set_up=set_up(option), task=task, route=describe_route(option.offer.gpu, option.count)
+        )
     if option.fewest is None:
-        return f"No number of {option.name}s can {task} with these settings."
-    return f"{set_up(option)} cannot {task} with these settings. It fits on {option.fewest:,}."
+        return _("No number of {name}s can {task} with these settings.").format(name=option.name, task=task)
+    return _("{set_up} cannot {task} with these settings. It fits on {fewest:,}.").format(
+        set_up=set_up(option), task=task, fewest=option.fewest
+    )
 
 
 def summary(answer: Answer) -> str:
     question, option = answer.question, answer.focus
-    text = (
-        f"{question.job.label}, {question.model.name}: {gb(answer.sizing.first_cut_bytes)} by the first cut"
+    text = _("{label}, {name}: {first_cut} by the first cut").format(
+        label=question.job.label, name=question.model.name, first_cut=gb(answer.sizing.first_cut_bytes)
     )
     if option.detailed is None:
-        return f"{text}, which {'fits' if option.fits else 'does not fit'} {set_up(option)}."
+        return _("{text}, which {fits} on {set_up}.").format(
+            text=text, fits=_("fits") if option.fits else _("does not fit"), set_up=set_up(option)
+        )
     if option.fewest is None:
-        return f"{text}; in detail it fits no number of {option.name}s."
-    need = f"{gib(needed_bytes(option.detailed, question.job.requests))} a GPU on {set_up(option)}"
-    return f"{text}; in detail {need}{'' if option.fits else ', which does not fit'}."
+        return _("{text}; in detail it fits no number of {name}s.").format(text=text, name=option.name)
+    need = _("{needed} a GPU on {set_up}").format(
+        needed=gib(needed_bytes(option.detailed, question.job.requests)), set_up=set_up(option)
+    )
+    return _("{text}; in detail {need}{fits}.").format(
+        text=text, need=need, fits="" if option.fits else _(", which does not fit")
+    )
 
 
 def needed_bytes(detailed: Serving | Training, requests: int) -> int:
@@ -65,19 +78,21 @@ def segments(detailed: Serving | Training, requests: int) -> list[Segment]:
     """What fills one GPU."""
     if isinstance(detailed, Training):
         parts = [
-            Segment("weights", "Weights", detailed.weights_bytes_per_gpu),
-            Segment("gradients", "Gradients", detailed.gradients_bytes_per_gpu),
-            Segment("optimizer", "Optimizer", detailed.optimizer_bytes_per_gpu),
-            Segment("activations", "Activations and logits", detailed.activations_bytes_per_gpu),
-            Segment("margin", "Safety margin", detailed.margin_bytes_per_gpu),
+            Segment("weights", _("Weights"), detailed.weights_bytes_per_gpu),
+            Segment("gradients", _("Gradients"), detailed.gradients_bytes_per_gpu),
+            Segment("optimizer", _("Optimizer"), detailed.optimizer_bytes_per_gpu),
+            Segment("activations", _("Activations and logits"), detailed.activations_bytes_per_gpu),
+            Segment("margin", _("Safety margin"), detailed.margin_bytes_per_gpu),
         ]
     else:
         asked = -(-requests // detailed.replicas) * detailed.request_bytes_per_gpu
         parts = [
-            Segment("weights", "Weights", detailed.weights_bytes_per_gpu),
-            Segment("overhead", "Engine", detailed.overhead_bytes_per_gpu),
-            Segment("cache", f"KV cache for {counted(requests, 'request')}", asked),
-            Segment("spare", "KV cache to spare", detailed.kv_cache_bytes_per_gpu - asked),
+            Segment("weights", _("Weights"), detailed.weights_bytes_per_gpu),
+            Segment("overhead", _("Engine"), detailed.overhead_bytes_per_gpu),
+            Segment(
+                "cache", _("KV cache for {requests}").format(requests=counted(requests, "request")), asked
+            ),
+            Segment("spare", _("KV cache to spare"), detailed.kv_cache_bytes_per_gpu - asked),
         ]
     return [part for part in parts if part.size_bytes > 0]
 
@@ -85,37 +100,38 @@ def segments(detailed: Serving | Training, requests: int) -> list[Segment]:
 def first_cut_route(sizing: Sizing, option: Option) -> str:
     gpu, count = option.offer.gpu, option.first_cut.count
     if count == 1:
-        return "one VM, one GPU"
+        return _("one VM, one GPU")
     several = count > gpu.per_machine
     if sizing.job.trains:
-        return f"{describe_route(gpu, count)}, sharded"
-    return f"{describe_route(gpu, count)}, tensor {'and pipeline ' * several}parallel"
+        return _("{route}, sharded").format(route=describe_route(gpu, count))
+    ways = _("tensor and pipeline parallel") if several else _("tensor parallel")
+    return f"{describe_route(gpu, count)}, {ways}"
 
 
 def layout(sizing: Sizing, option: Option) -> str:
     detailed, job = option.detailed, sizing.job
     if isinstance(detailed, Serving):
         ways = (
-            (detailed.tensor_parallel, "tensor parallel over {}"),
-            (detailed.pipeline_parallel, "{} pipeline stages"),
-            (detailed.replicas, "{:,} copies"),
+            (detailed.tensor_parallel, _("tensor parallel over {}")),
+            (detailed.pipeline_parallel, _("{} pipeline stages")),
+            (detailed.replicas, _("{:,} copies")),
         )
     else:
-        shared = "data parallel over {:,}" if job.sharding == "none" else "sharded over {:,}"
+        shared = _("data parallel over {:,}") if job.sharding == "none" else _("sharded over {:,}")
         tensor = job.tensor_parallel
-        ways = ((tensor, "tensor parallel over {}"), (option.count // tensor, shared), (1, ""))
-    return ", ".join(words.format(size) for size, words in ways if size > 1) or "one GPU"
+        ways = ((tensor, _("tensor parallel over {}")), (option.count // tensor, shared), (1, ""))
+    return ", ".join(words.format(size) for size, words in ways if size > 1) or _("one GPU")
 
 
 def availability(option: Option) -> str:
     offer = option.offer
     if option.count <= offer.free_in_one_vm:
-        return "In stock"
+        return _("In stock")
     if offer.has(option.count):
-        return "Reservable"
+        return _("Reservable")
     if offer.is_vm(option.count):
-        return "Out of stock"
-    return "On request" if offer.sells(option.count) else "Not offered"
+        return _("Out of stock")
+    return _("On request") if offer.sells(option.count) else _("Not offered")
 
 
 def headline(sizing: Sizing, option: Option) -> list[Line]:
@@ -123,22 +139,30 @@ def headline(sizing: Sizing, option: Option) -> list[Line]:
     detailed, lines = option.detailed, []
     if isinstance(detailed, Serving):
         context = sizing.job.context_for(sizing.model)
-        lines.append((f"Requests of {context:,} tokens at once", f"{detailed.concurrent_requests:,}"))
+        lines.append(
+            (
+                _("Requests of {context:,} tokens at once").format(context=context),
+                f"{detailed.concurrent_requests:,}",
+            )
+        )
     elif isinstance(detailed, Training):
-        lines.append(("Peak memory a GPU", gib(detailed.peak_bytes_per_gpu)))
+        lines.append((_("Peak memory a GPU"), gib(detailed.peak_bytes_per_gpu)))
     else:
-        lines.append(("Memory needed", gb(sizing.first_cut_bytes)))
+        lines.append((_("Memory needed"), gb(sizing.first_cut_bytes)))
     if option.tokens_per_second and option.full_tokens_per_second:
         lines.append(
-            (f"Tokens a second, {counted(sizing.job.requests, 'request')}", span(option.tokens_per_second))
+            (
+                _("Tokens a second, {requests}").format(requests=counted(sizing.job.requests, "request")),
+                span(option.tokens_per_second),
+            )
         )
-        lines.append(("Tokens a second, cache full", span(option.full_tokens_per_second)))
+        lines.append((_("Tokens a second, cache full"), span(option.full_tokens_per_second)))
     else:
-        lines.append(("GPU memory in all", f"{option.count * option.offer.gpu.memory_gb:,} GB"))
+        lines.append((_("GPU memory in all"), f"{option.count * option.offer.gpu.memory_gb:,} GB"))
     if option.days and option.fits:
         lines += [
-            ("Days to train", span(option.days)),
-            ("Months to reserve", f"{option.months_to_reserve:,}"),
+            (_("Days to train"), span(option.days)),
+            (_("Months to reserve"), f"{option.months_to_reserve:,}"),
         ]
     return lines
 
@@ -146,8 +170,8 @@ def headline(sizing: Sizing, option: Option) -> list[Line]:
 def cost_lines(option: Option) -> list[Line]:
     lines = [(MARKETS[cost.market], _cost(option, cost)) for cost in option.costs]
     if lines and (share := option.offer.break_even(option.count)) is not None:
-        busy = f"when the GPUs are busy more than {share:.0%} of the time"
-        lines.append(("Reserving wins", busy if share < 1 else "not at this count and these prices"))
+        busy = _("when the GPUs are busy more than {share:.0%} of the time").format(share=share)
+        lines.append((_("Reserving wins"), busy if share < 1 else _("not at this count and these prices")))
     return lines
 
 
@@ -157,11 +181,23 @@ def _cost(option: Option, cost: Cost) -> str:
         gpus = option.offer.gpu.whole_machines(gpus)
         total = f"{_whole(cost.high)} {'for ' + counted(months, 'month') if months else 'a month'}"
     elif months:
-        total = f"{_whole(cost.low, digits=3)} to {_whole(cost.high, digits=3)} for the run"
+        total = _("{low} to {high} for the run").format(
+            low=_whole(cost.low, digits=3), high=_whole(cost.high, digits=3)
+        )
     else:
         total = f"{_whole(cost.high)} a month"
-    machines = f", as whole machines ({gpus:,} GPUs)" if gpus != option.count else ""
-    return f"{total}{machines}, at {cost.price} a GPU-hour"
+    machines = _(", as whole machines ({gpus:,} GPUs)").format(gpus=gpus) if gpus != option.count else ""
+    text, minimum = (
+        _("{total}{machines}, at {price} a GPU-hour").format(
+            total=total, machines=machines, price=cost.price
+        ),
+        option.offer.reserved_min_months,
+    )
+    if cost.market == "reserved" and minimum > (months or 1):
+        return _("{text}. That price needs a term of {minimum} months or more").format(
+            text=text, minimum=minimum
+        )
+    return text
 
 
 def _whole(money: Money, *, digits: int = 20) -> str:
@@ -171,15 +207,15 @@ def _whole(money: Money, *, digits: int = 20) -> str:
 
 def all_lines(sizing: Sizing, option: Option) -> list[Line]:
     lines = [
-        ("Route", describe_route(option.offer.gpu, option.count)),
-        ("Fits", "yes" if option.fits else "no"),
+        (_("Route"), describe_route(option.offer.gpu, option.count)),
+        (_("Fits"), _("yes") if option.fits else _("no")),
     ]
     if option.detailed:
-        lines.append(("Split", layout(sizing, option)))
-    return [*lines, *headline(sizing, option), *cost_lines(option), ("Availability", availability(option))]
+        lines.append((_("Split"), layout(sizing, option)))
+    return [*lines, *headline(sizing, option), *cost_lines(option), (_("Availability"), availability(option))]
 
 
 def span(ends: Range) -> str:
     """A range, to the two digits that an estimate deserves."""
     low, high = (rounded(float(f"{end:.2g}")) for end in ends)
-    return f"{low} to {high}"
+    return _("{low} to {high}").format(low=low, high=high)

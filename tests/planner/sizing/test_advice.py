@@ -44,7 +44,7 @@ def test_memory_has_the_last_word():
 def test_what_is_in_stock_is_recommended_and_the_first_choice_is_named():
     result = ask("Llama 3.1 8B", job="lora", stock={"H100": {"free_in_one_vm": 8}})
     assert result.focus.name == "H100"
-    assert "1 × L40S would be our first choice" in result.reason
+    assert "Our first choice, 1 × L40S, is not available" in result.reason
 
 
 def test_a_block_does_not_stand_in_for_a_small_vm_that_is_sold_out():

@@ -247,3 +247,22 @@ def test_offers_leave_out_unlisted_and_full_blocks_and_on_request_those_outside_
     anywhere, in_eu = h100_offer(), h100_offer(eu_only=True)
     assert (anywhere.free_in_one_block, anywhere.reserved.amount) == (128, 2)
     assert (in_eu.free_in_one_block, in_eu.reserved.amount, in_eu.eu_regions) == (64, 3, ("Frankfurt",))
+
+
+def test_a_reserved_price_says_when_it_needs_a_longer_term_than_the_run():
+    BlockFactory(price_per_gpu_hour=Decimal("2.10"), min_term_months=12)
+    BlockFactory(price_per_gpu_hour=Decimal("2.90"))
+
+    def said(tokens):
+        return " ".join(
+            command("70B", "--job=pretrain", "--gpu=H100", "--count=64", f"--tokens={tokens}").split()
+        )
+
+    assert "at €2.10 a GPU-hour. That price needs a term of 12 months or more" in said("10B")
+    assert "needs a term" not in said("2T")
+
+
+def test_the_verdict_names_a_deadline_only_if_the_count_meets_it():
+    job = ("70B", "--job=finetune", "--gpu=H200", "--tokens=20B", "--deadline-days=14")
+    assert "within 14 days" in command(*job)
+    assert "within 14 days" not in command(*job, "--count=16")
