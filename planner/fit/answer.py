@@ -6,11 +6,12 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from inventory.models import Block
 from inventory.needs import Need
 from inventory.snapshot import Snapshot, snapshot
 from inventory.terms import today
 from planner.fit.options import Option
-from planner.fit.reasons import why_it_fits, why_it_is_near, why_nothing_is_near
+from planner.fit.reasons import closest_block, why_it_fits, why_nothing_is_near
 from planner.fit.search import Search
 from planner.fit.sources import asks_for
 
@@ -26,6 +27,7 @@ class Answer:
     verdict: Verdict
     reason: str
     options: list[Option]
+    block: Block | None  # the one that the reason speaks of
 
     def option(self, key: str) -> Option | None:
         return next((option for option in self.options if option.key == key), None)
@@ -41,11 +43,12 @@ def find_fit(need: Need, *, known: Snapshot | None = None, unlisted_too: bool = 
         return _from_today(need, known=known, unlisted_too=unlisted_too)
     asks = asks_for(need, known=known or snapshot(), unlisted_too=unlisted_too)
     options = Search(need, asks).options()
-    if not options:
-        return Answer(Verdict.NONE, why_nothing_is_near(need, asks), [])
-    if options[0].fits:
-        return Answer(Verdict.FITS, why_it_fits(need, options[0]), options)
-    return Answer(Verdict.NEAR, why_it_is_near(need, asks), options)
+    if options and options[0].fits:
+        return Answer(Verdict.FITS, why_it_fits(need, options[0]), options, options[0].block)
+    block, obstacle = closest_block(need, asks)
+    if options:
+        return Answer(Verdict.NEAR, f"{obstacle}.", options, block)
+    return Answer(Verdict.NONE, why_nothing_is_near(need, asks, obstacle=obstacle), [], block)
 
 
 def _from_today(need: Need, *, known: Snapshot | None, unlisted_too: bool) -> Answer:

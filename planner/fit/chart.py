@@ -58,36 +58,28 @@ class Chart:
 
 
 def chart_for(need: Need, answer: Answer, *, known: Snapshot) -> Chart | None:
-    """Shows one block, since a cluster lies in one, in front of the most that any block has on each day."""
+    """Shows the block that the reason names, in front of the most that any block has on each day."""
     origin = today()
     blocks, most = _most_in_any(known, need.gpu, need.place, origin)
-    if not blocks:
+    if (block := answer.block) is None or block not in blocks:
         return None
-    block = _closest(blocks, need, answer, known=known)
     own = _steps_of(known.timelines[block.pk], origin)
     window, wanted = _window(need), need.count_of(need.gpu)
     # A far larger block runs off the top, or it would flatten the question to a line.
     peak = max(wanted, *own.free[own.within(window)], min(2 * wanted, max(most.free[most.within(window)])))
     top = peak * HEADROOM
+    outline, most_outline = own.outline(window, origin), most.outline(window, origin)
     return Chart(
         block=block,
         view_box=f"{(window.start - origin).days} {-top:.2f} {window.days} {top:.2f}",
-        outline=own.outline(window, origin),
-        others_outline=most.outline(window, origin) if len(blocks) > 1 else "",
+        outline=outline,
+        others_outline=most_outline if most_outline != outline else "",
         asked_outline=f"M{(need.start - origin).days} 0V{-wanted}h{need.term.days}V0Z",
         falls_short=min(own.free[own.within(need.term)]) < wanted,
         counts=[(_percent(1 - count / top), f"{count:,}") for count in (0, peak // 2, peak)],
         months=_month_labels(window),
         in_words=_in_words(own, window),
     )
-
-
-def _closest(blocks: list[Block], need: Need, answer: Answer, *, known: Snapshot) -> Block:
-    for option in answer.options:
-        if not {"gpu", "region"} & set(option.changes):
-            return option.block
-    term = need.term
-    return max(blocks, key=lambda block: (known.timelines[block.pk].free_during(term), block.count))
 
 
 def _window(need: Need) -> Term:

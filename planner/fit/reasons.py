@@ -4,6 +4,7 @@ from datetime import date
 
 from django.utils.translation import gettext as _
 
+from inventory.models import Block
 from inventory.needs import Need
 from inventory.terms import long_date
 from planner.fit.options import Option
@@ -25,12 +26,7 @@ def why_it_fits(need: Need, option: Option) -> str:
     return "".join(clauses) + "."
 
 
-def why_it_is_near(need: Need, asks: list[Ask]) -> str:
-    return f"{_obstacle(need, asks)}."
-
-
-def why_nothing_is_near(need: Need, asks: list[Ask]) -> str:
-    obstacle = _obstacle(need, asks)
+def why_nothing_is_near(need: Need, asks: list[Ask], *, obstacle: str) -> str:
     if not asks:
         return f"{obstacle}."
     if not (first := _first_start(need, asks)):
@@ -64,22 +60,22 @@ def _first_start(need: Need, asks: list[Ask]) -> tuple[date, Ask] | None:
     return first
 
 
-def _obstacle(need: Need, asks: list[Ask]) -> str:
-    """What stands in the way in the block that comes closest, of the asked GPU in the asked place."""
+def closest_block(need: Need, asks: list[Ask]) -> tuple[Block | None, str]:
+    """The block that comes closest, of the asked GPU in the asked place, and what stands in the way there."""
     asked = [ask for ask in asks if "gpu" not in ask.forced and "region" not in ask.forced]
     if not asked:
-        return _("No block of %(gpu)s is listed in %(place)s") % {"gpu": need.gpu, "place": need.place}
+        return None, _("No block of %(gpu)s is listed in %(place)s") % {"gpu": need.gpu, "place": need.place}
     wanted, term = need.count_of(need.gpu), need.term
     free = [max(ask.source.timeline.free_during(term), 0) for ask in asked]
     most, closest = max(zip(free, asked, strict=True), key=lambda pair: _closeness(*pair, wanted=wanted))
     if most >= wanted:
-        return _minimum_of(closest)
+        return closest.source.block, _minimum_of(closest)
     obstacle = _shortage_in(closest, need, free=most)
     if sum(free) >= wanted:
-        return _("%(obstacle)s, and blocks on separate fabrics do not make one cluster") % {
+        obstacle = _("%(obstacle)s, and blocks on separate fabrics do not make one cluster") % {
             "obstacle": obstacle
         }
-    return obstacle
+    return closest.source.block, obstacle
 
 
 def _closeness(free: int, ask: Ask, *, wanted: int) -> tuple[int, int, int, int]:

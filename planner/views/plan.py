@@ -54,6 +54,7 @@ def _answer(form: NeedForm, question: dict[str, str]) -> dict[str, Any]:
     return {
         "need": need,
         "wanted": f"{need.count_of(need.gpu):,}",
+        "rounded_up": need.count_of(need.gpu) != need.count,
         "answer": answer,
         "options": [(option, changes_in_words(option), f"{option.count:,}") for option in answer.options],
         "chart": chart_for(need, answer, known=form.known),

@@ -164,3 +164,21 @@ def test_a_long_table_is_cut_until_all_of_it_is_asked_for(client):
     BlockFactory.create_batch(FIRST_ROWS + 1)
     assert len(row_links(client.get("/").text)) == FIRST_ROWS
     assert len(row_links(client.get("/?show_all=1").text)) == FIRST_ROWS + 1
+
+
+def test_the_picture_shows_the_block_that_the_reason_names(client):
+    BlockFactory(reference="SMALL", count=96)
+    BlockFactory(reference="LONG", count=128, min_term_months=12)
+    shown = client.get("/", QUESTION).context
+    assert shown["answer"].reason.startswith("LONG has the GPUs free")
+    assert shown["chart"].block.reference == "LONG"
+
+
+def test_the_picture_leaves_out_other_blocks_that_never_have_more(client):
+    BlockFactory(count=128)
+    BlockFactory(count=64)
+    assert "Free in another block" not in client.get("/", QUESTION).text
+
+
+def test_a_count_that_is_rounded_up_is_explained_when_it_does_not_fit_too(client, block_a):
+    assert "whole machines, so we looked for 104." in client.get("/", QUESTION | {"count": "100"}).text
