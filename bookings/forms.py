@@ -89,7 +89,7 @@ class MoveForm(ClockForm):
 
 class ContactForm(forms.Form):
     name = LineField(label=_("Your name"), widget=forms.TextInput({"autocomplete": "name"}))
-    email = AddressField(label=_("Work email"), widget=forms.EmailInput({"autocomplete": "email"}))
+    email = AddressField(label=_("Email"), widget=forms.EmailInput({"autocomplete": "email"}))
     company = LineField(
         label=_("Company"), required=False, widget=forms.TextInput({"autocomplete": "organization"})
     )
