@@ -6,6 +6,7 @@ from typing import Any
 from inventory.models import Block, GpuType
 from inventory.money import Money
 from inventory.terms import Length, Term
+from planner.costs import cost_of
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Option:
     @property
     def total(self) -> Money | None:
         price = self.price
-        return (price * (self.count * self.term.hours)).rounded() if price else None
+        return cost_of(price=price, count=self.count, term=self.term) if price else None
 
     @property
     def key(self) -> str:
