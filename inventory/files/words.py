@@ -3,8 +3,8 @@
 import re
 import unicodedata
 from functools import cache
-from importlib.resources import files
 
+from inventory.countries import country_names
 from inventory.errors import Refused
 
 YES = {
@@ -44,7 +44,7 @@ NO = {
 NOTHING = {"", "-", "–", "—", "n/a", "n.a.", "none", "null", "\\n"}
 SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?]|#+)")
 OTHER_COUNTRY_NAMES = {
-    "uk": "GB", "united kingdom": "GB", "great britain": "GB", "usa": "US", "czechia": "CZ", "el": "GR",
+    "uk": "GB", "great britain": "GB", "usa": "US", "czechia": "CZ", "el": "GR",
     "the netherlands": "NL", "deutschland": "DE", "south korea": "KR", "uae": "AE",
 }  # fmt: skip
 
@@ -75,6 +75,5 @@ def read_country(cell: str) -> str:
 
 @cache
 def _country_codes() -> dict[str, str]:
-    lines = files("tzdata.zoneinfo").joinpath("iso3166.tab").read_text(encoding="utf-8").splitlines()
-    pairs = [line.split("\t") for line in lines if not line.startswith("#")]
+    pairs = country_names().items()
     return {text.casefold(): code for code, name in pairs for text in (code, name)} | OTHER_COUNTRY_NAMES

@@ -1,5 +1,6 @@
 from django import template
 
+from inventory.countries import country_names
 from planner.models.quotes import Quote, latest_quote
 from planner.models.requests import Request
 
@@ -10,3 +11,8 @@ register = template.Library()
 def quote_card(request: Request) -> dict[str, Quote | None]:
     """The request's latest quote in brief, or nothing if there is none."""
     return {"quote": latest_quote(request)}
+
+
+@register.filter
+def country_name(code: str) -> str:
+    return country_names().get(code, code)

@@ -15,7 +15,7 @@ def test_the_page_has_what_a_buyer_needs_to_compare(client, asked, block):
         "8, with 8 GPUs each",
         block.network,
         "Frankfurt",
-        "in the European Union (DE)",
+        "Germany, in the European Union",
         quote.term,
     ]
     figures += ["€2.10", quote.monthly, quote.total, "held for you until", f"{quote.valid_until:%H:%M} UTC"]

@@ -1,0 +1,11 @@
+"""Countries by ISO code, from the table that comes with the time zones."""
+
+from functools import cache
+from importlib.resources import files
+
+
+@cache
+def country_names() -> dict[str, str]:
+    lines = files("tzdata.zoneinfo").joinpath("iso3166.tab").read_text(encoding="utf-8").splitlines()
+    names = dict(line.split("\t") for line in lines if not line.startswith("#"))
+    return names | {"GB": "United Kingdom"}  # the table says "Britain (UK)"
