@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.http import HttpRequest
-from django.urls import reverse_lazy
+from django.urls import reverse, reverse_lazy
 
 
 def _page(title: str, icon: str, route: str, permission: str = "") -> dict[str, Any]:
@@ -25,12 +25,26 @@ def _list(title: str, icon: str, label: str) -> dict[str, Any]:
     return _page(title, icon, f"admin:{app}_{model}_changelist", f"{app}.view_{model}")
 
 
+def _own_host(request: HttpRequest) -> str:
+    host = getattr(request.user, "host", None)
+    return reverse("admin:bookings_host_change", args=[host.pk]) if host else ""
+
+
+MY_HOURS = {
+    "title": "My hours",
+    "icon": "schedule",
+    "link": _own_host,
+    "permission": lambda request: bool(_own_host(request)),
+    "active": lambda request: request.path == _own_host(request),
+}
+
 SECTIONS = {
     "Sales": [
         _page("Today", "today", "admin:index"),
         _list("Requests", "inbox", "planner.request"),
         _page("Fit now", "check_circle", "admin:planner_request_fitting", "planner.view_request"),
         _list("Calls", "call", "bookings.call"),
+        MY_HOURS,
         _list("Quotes", "request_quote", "planner.quote"),
         _page("Funnel", "filter_alt", "desk:funnel", "planner.view_request"),
         _page("Personal data", "privacy_tip", "personal_data", "config.export_personal_data"),

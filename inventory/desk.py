@@ -1,31 +1,42 @@
 """What every screen of the sales desk shares: history, CSV export, and actions that ask before they act."""
 
 import html
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
 from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
 from django.contrib.admin.utils import label_for_field, lookup_field, unquote
 from django.core.exceptions import PermissionDenied
-from django.db.models import Model, QuerySet
+from django.db.models import CharField, DateField, Field, Model, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import reverse
-from django.utils.html import strip_tags
+from django.utils.html import format_html, strip_tags
 from django.utils.safestring import SafeString
+from django.utils.text import slugify
 from unfold import widgets
 from unfold.admin import ModelAdmin
 
 from inventory.errors import Refused
 from inventory.exports import csv_response
+from inventory.fields import LineField
 from inventory.forms import show_refusal
 from inventory.history import actor_of, history_of, record
+
+DATE_INPUT = forms.DateInput({"type": "date", "class": " ".join(widgets.INPUT_CLASSES)}, format="%Y-%m-%d")
 
 
 def admin_url(about: Model) -> str:
     return reverse(f"admin:{about._meta.app_label}_{about._meta.model_name}_change", args=[about.pk])
+
+
+def two_lines(first: object, second: object) -> SafeString:
+    return format_html(
+        '<span class="desk-cell"><span>{}</span> <span class="desk-muted">{}</span></span>', first, second
+    )
 
 
 def dress(form: forms.BaseForm) -> forms.BaseForm:
@@ -43,15 +54,36 @@ class DeskAdmin(ModelAdmin):
 
     actions = ["export_csv"]
     list_per_page = 50
+    list_before_template = "inventory/admin/list_bar.html"
     show_full_result_count = False
+    # The browser's own date input, as on every other form: a typed 01/02 could be read either way.
+    formfield_overrides = {DateField: {"widget": DATE_INPUT}}
+    add_label = ""
+    # For a list whose own columns are made for the eye.
+    csv_columns: Sequence[str] = ()
+
+    def formfield_for_dbfield(self, db_field: Field[Any, Any], request: HttpRequest, **options: Any) -> Any:
+        if type(db_field) is CharField and not db_field.choices:
+            options.setdefault("form_class", LineField)
+        return super().formfield_for_dbfield(db_field, request, **options)
+
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        changelist: Any = super().get_changelist_instance(request)
+        changelist.tabs = self.tabs(changelist)
+        return changelist
+
+    def tabs(self, changelist: Any) -> list[dict[str, Any]]:
+        """A list's first filter, if it is one of the desk's own, also stands above it."""
+        first = next(iter(changelist.filter_specs), None)
+        return list(map(dict, first.choices(changelist))) if isinstance(first, admin.SimpleListFilter) else []
 
     @admin.action(description="Export as CSV", permissions=["view"])
     def export_csv(self, request: HttpRequest, queryset: QuerySet[Any]) -> StreamingHttpResponse:
-        return csv_response(str(self.opts.verbose_name_plural), self._rows(request, queryset))
+        return csv_response(slugify(str(self.opts.verbose_name_plural)), self._rows(request, queryset))
 
     def _rows(self, request: HttpRequest, queryset: QuerySet[Any]) -> Iterator[list[object]]:
-        columns = self.get_list_display(request)
-        yield [label_for_field(column, self.model, self) for column in columns]
+        columns = self.csv_columns or self.get_list_display(request)
+        yield [slugify(label_for_field(column, self.model, self)).replace("-", "_") for column in columns]
         for row in queryset.iterator(chunk_size=2_000):
             yield [_plain(lookup_field(column, row, self)[2]) for column in columns]
 
@@ -65,7 +97,9 @@ class DeskAdmin(ModelAdmin):
         return found
 
     def page(self, request: HttpRequest, template: str, *, title: str, **context: Any) -> TemplateResponse:
-        context = {**self.admin_site.each_context(request), "opts": self.opts, "title": title, **context}
+        """The crumbs lead to the record given as `original`, and otherwise name the page."""
+        crumbs = {"opts": self.opts} if "original" in context else {}
+        context = {**self.admin_site.each_context(request), **crumbs, "title": title, **context}
         return TemplateResponse(request, template, context)
 
     def ask(
@@ -95,6 +129,20 @@ class DeskAdmin(ModelAdmin):
             request, template, title=title, form=dress(form), explanation=explanation, back=back, **context
         )
 
+    def ask_about(
+        self, request: HttpRequest, about: Model, action: str, explanation: str, **question: Any
+    ) -> HttpResponse:
+        """Ask before an action on one record. The button repeats the action, and leads back to the record."""
+        return self.ask(
+            request,
+            title=f"{action}: {about}",
+            button=action,
+            explanation=explanation,
+            original=about,
+            back=admin_url(about),
+            **question,
+        )
+
     def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
         about = self.find(request, object_id)
         title = f"History of {about}"
@@ -117,4 +165,6 @@ def _plain(value: object) -> object:
     """A column's value without the markup, or the label's colour, that the list shows it in."""
     if isinstance(value, tuple):
         value = value[-1]
+    if isinstance(value, datetime):
+        return value.isoformat(timespec="seconds")
     return " ".join(html.unescape(strip_tags(value)).split()) if isinstance(value, SafeString) else value

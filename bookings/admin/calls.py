@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern, path
 from django.utils import timezone
+from django.utils.html import format_html
 from unfold.decorators import display
 
 from bookings import calls
@@ -16,7 +17,7 @@ from bookings.briefs import brief
 from bookings.clock import Clock
 from bookings.forms import CancelForm
 from bookings.models import Call, Host
-from inventory.desk import DeskAdmin, admin_url
+from inventory.desk import DeskAdmin, admin_url, two_lines
 from inventory.errors import Refused
 from inventory.history import actor_of, history_of
 
@@ -43,17 +44,22 @@ class WhenFilter(admin.SimpleListFilter):
 
 
 class HandOverForm(forms.Form):
-    host = forms.ModelChoiceField(Host.objects.filter(active=True), label="New host")
+    def __init__(self, data: Any, *, call: Call) -> None:
+        super().__init__(data)
+        others = Host.objects.filter(active=True).exclude(pk=call.host_id)
+        self.fields["host"] = forms.ModelChoiceField(others, label="New host", empty_label="Choose a host")
 
 
 @admin.register(Call)
 class CallAdmin(DeskAdmin):
     """Calls change only through `bookings.calls`, so there is no form to edit one with."""
 
-    list_display = ["reference", "when", "host", "name", "email", "company", "request", "state"]
+    list_display = ["customer", "when", "host", "reference", "for_request", "state"]
+    csv_columns = ["reference", "start", "status", "host", "name", "email", "company", "request"]
     list_filter = [WhenFilter, "host", "status"]
     list_select_related = ["host", "request"]
     search_fields = ["reference", "name", "email", "company", "request__reference"]
+    search_help_text = "Company, name, email or reference"
     actions = ["mark_held", "mark_missed", "export_csv"]
 
     def has_add_permission(self, request: HttpRequest) -> bool:
@@ -65,9 +71,21 @@ class CallAdmin(DeskAdmin):
     def get_ordering(self, request: HttpRequest) -> list[str]:
         return ["start"] if request.GET.get("when") else ["-start"]
 
+    @display(ordering="company")
+    def customer(self, call: Call) -> str:
+        return two_lines(format_html("<strong>{}</strong>", call.company or call.name), call.email)
+
     @display(description="When, for the host", ordering="start")
     def when(self, call: Call) -> str:
-        return Clock.of_host(call).when(call.start)
+        clock = Clock.of_host(call)
+        return two_lines(clock.day(call.start), f"{clock.span(call.start)}, {call.host.zone}")
+
+    @display(description="Request")
+    def for_request(self, call: Call) -> str | None:
+        asked = call.request
+        return (
+            format_html('<a class="desk-link" href="{}">{}</a>', admin_url(asked), asked) if asked else None
+        )
 
     @display(
         description="Status",
@@ -106,18 +124,16 @@ class CallAdmin(DeskAdmin):
         )
 
     def hand_over(self, request: HttpRequest, call: Call) -> HttpResponse:
-        form = HandOverForm(request.POST or None)
+        form = HandOverForm(request.POST or None, call=call)
 
         def act() -> str:
             host = form.cleaned_data["host"]
             calls.hand_over_call(call=call, host=host, actor=actor_of(request))
             return f"{host} now has call {call}."
 
-        explanation = f"{call.host} has it on {self.when(call)}. Everyone gets a new invitation."
-        title = f"Hand over call {call}"
-        return self.ask(
-            request, title=title, form=form, act=act, back=admin_url(call), explanation=explanation
-        )
+        when = Clock.of_host(call).when(call.start)
+        explanation = f"{call.host} has it on {when}. Everyone gets a new invitation."
+        return self.ask_about(request, call, "Hand over", explanation, form=form, act=act)
 
     def cancel(self, request: HttpRequest, call: Call) -> HttpResponse:
         form = CancelForm(request.POST or None)
@@ -127,10 +143,7 @@ class CallAdmin(DeskAdmin):
             return f"Call {call} is cancelled."
 
         explanation = f"{call.name} and everyone else who is invited will be told."
-        title = f"Cancel call {call}"
-        return self.ask(
-            request, title=title, form=form, act=act, back=admin_url(call), explanation=explanation
-        )
+        return self.ask_about(request, call, "Cancel the call", explanation, form=form, act=act)
 
     def replace_link(self, request: HttpRequest, call: Call) -> HttpResponse:
         def act() -> str:
@@ -140,8 +153,7 @@ class CallAdmin(DeskAdmin):
         explanation = (
             "The customer's private link stops working. If the call is still to come, they get a new one."
         )
-        title = f"Replace the link to call {call}"
-        return self.ask(request, title=title, act=act, back=admin_url(call), explanation=explanation)
+        return self.ask_about(request, call, "Replace the link", explanation, act=act)
 
     def mark(self, request: HttpRequest, call: Call) -> HttpResponse:
         if (outcome := request.POST.get("outcome")) in (Call.Status.HELD, Call.Status.MISSED):

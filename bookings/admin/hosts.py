@@ -18,7 +18,7 @@ from bookings.clock import Clock
 from bookings.feeds import read_soon
 from bookings.models import Call, Host, Hours
 from bookings.zones import zone_choices
-from inventory.desk import DeskAdmin, admin_url
+from inventory.desk import DeskAdmin
 from inventory.fields import AddressField, LineField
 from inventory.history import actor_of, record
 from notifications.links import absolute
@@ -148,5 +148,4 @@ class HostAdmin(DeskAdmin):
             return "The old address no longer works. Subscribe to the new one."
 
         explanation = "Calendars that subscribe to the present address will stop getting calls."
-        title = "Replace the address of the private feed"
-        return self.ask(request, title=title, act=act, back=admin_url(host), explanation=explanation)
+        return self.ask_about(request, host, "Replace the feed's address", explanation, act=act)

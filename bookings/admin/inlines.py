@@ -14,6 +14,7 @@ from unfold.admin import TabularInline
 
 from bookings.feeds import https_address
 from bookings.models import BusyFeed, DateOverride, Host, Hours
+from inventory.desk import DATE_INPUT
 from inventory.errors import Refused
 from inventory.fields import LineField
 from notifications.http import check_address
@@ -34,7 +35,7 @@ class PartOfHost(TabularInline):
     extra = 0
     hide_title = True
     formfield_overrides = {
-        models.DateField: {"widget": forms.DateInput({"type": "date", **STYLED}, format="%Y-%m-%d")},
+        models.DateField: {"widget": DATE_INPUT},
         models.TimeField: {"widget": forms.TimeInput({"type": "time", **STYLED}, format="%H:%M")},
     }
 

@@ -13,6 +13,7 @@ from inventory.needs import Place, first_start_in
 from inventory.snapshot import Snapshot, snapshot
 from inventory.terms import Length, Term, add_months, today
 from notifications.models.alerts import Alert
+from planner.admin.forms import DUPLICATE
 from planner.models.quotes import Quote
 from planner.models.requests import Request
 
@@ -82,10 +83,11 @@ def cluster_demand() -> list[Demand]:
 def _wants() -> Iterator[tuple[str, Any]]:
     """Each need, oldest first. A request with a waiting quote has its GPUs already."""
     unquoted = Request.objects.exclude(pk__in=Quote.objects.waiting().values("request"))
+    lost = unquoted.filter(status=Request.Status.LOST, closed_at__gte=timezone.now() - LOST_WITHIN)
     sources: dict[str, QuerySet[Any]] = {
         "open": unquoted.filter(status__in=Request.OPEN),
         "alerts": Alert.objects.waiting().filter(kind=Alert.Kind.CLUSTER),
-        "lost": unquoted.filter(status=Request.Status.LOST, closed_at__gte=timezone.now() - LOST_WITHIN),
+        "lost": lost.exclude(lost_reason=DUPLICATE),
     }
     seen = set()
     for source, records in sources.items():

@@ -31,7 +31,7 @@ def funnel(*, days: int) -> list[Stage]:
         Won=Count("pk", filter=Q(status=Request.Status.WON)),
     )
     everything = counts["Request"] or 1
-    return [Stage(name, count, round(100 * count / everything)) for name, count in counts.items()]
+    return [Stage(name, count, int(100 * count / everything + 0.5)) for name, count in counts.items()]
 
 
 def lost_reasons(*, days: int) -> list[tuple[str, int]]:

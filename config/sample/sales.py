@@ -14,6 +14,7 @@ from config.roles import SALES
 from config.sample.capacity import ACTOR, month, sample_block
 from config.sample.marks import mark
 from inventory.forms import NeedForm, require_valid
+from inventory.history import history_of
 from inventory.models import Market
 from inventory.money import Money
 from inventory.needs import Place
@@ -21,7 +22,8 @@ from inventory.snapshot import snapshot
 from inventory.terms import today
 from notifications.alerts.lifecycle import set_alert
 from notifications.alerts.wishes import cluster_wish, vm_wish
-from planner import quotes
+from notifications.outbox import messages_about
+from planner import quotes, sales_queue
 from planner.estimates import saved_sizing
 from planner.models.quotes import QuoteWording
 from planner.models.requests import Request
@@ -31,32 +33,16 @@ from planner.transitions import Event, apply
 HOSTS = {"A": "Europe/Berlin", "B": "Europe/London"}
 OFFICE_HOURS = [(time(9), time(12, 30)), (time(13, 30), time(17))]
 
+FINE_TUNING = "model=Llama+3.1+70B&job=finetune&tokens=20B&launches=yes&restarts=unsure"
 # Company, GPU, count, months until the start, term, region, age in days, and the sizing page's question.
 REQUESTS = [
     ("Vision", "H100", 64, 2, "12m", "frankfurt", 21, ""),
     ("Robotics", "B200", 2_048, 2, "24m", "eu", 16, ""),
-    (
-        "Biotech",
-        "H200",
-        64,
-        1,
-        "12m",
-        "eu",
-        9,
-        "model=Llama+3.1+70B&job=finetune&tokens=20B&launches=yes&restarts=unsure",
-    ),
+    ("Biotech", "H200", 64, 1, "12m", "eu", 9, FINE_TUNING),
     ("Speech", "H100", 256, 4, "24m", "", 6, ""),
     ("Research", "H200", 512, 2, "12m", "eu", 4, "model=405B&job=pretrain"),
-    (
-        "Legal AI",
-        "H200",
-        16,
-        1,
-        "6m",
-        "eu",
-        2,
-        "model=Llama+3.1+70B&job=finetune&tokens=20B&launches=yes&restarts=unsure",
-    ),
+    ("Legal AI", "H200", 16, 1, "6m", "eu", 2, FINE_TUNING),
+    ("Games", "B200", 256, 3, "12m", "helsinki", 1, ""),
     ("Games", "B200", 128, 3, "12m", "helsinki", 0, ""),
     ("Analytics", "H100", 8, 1, "3m", "frankfurt", 0, "model=Llama+3.1+70B&job=serve"),
 ]
@@ -81,7 +67,7 @@ def add_sales() -> None:
     requests = [_add_request(*row) for row in REQUESTS]
     won, lost, quoted, expiring, in_talks, *_new = requests
     for number, request in enumerate(requests[:5]):
-        Request.objects.filter(pk=request.pk).update(owner=owners[number % len(owners)])
+        sales_queue.assign(request=request, owner=owners[number % len(owners)], actor=ACTOR)
     for turn, request in enumerate([in_talks, quoted, expiring]):
         _book(request, skipping=turn * 5)
 
@@ -90,9 +76,9 @@ def add_sales() -> None:
     _offer(quoted, "PAR-1", "2.55", valid_days=7)
     _offer(expiring, "HEL-1", "1.80", valid_days=1)
     apply(Event.LOST, request=lost, actor=ACTOR, reason="No capacity in time")
-    Request.objects.filter(pk=in_talks.pk).update(
-        next_action="Ask whether 256 would do", next_action_on=today() - timedelta(days=1)
-    )
+    yesterday = today() - timedelta(days=1)
+    sales_queue.plan_next(request=in_talks, action="Ask whether 256 would do", due_on=yesterday, actor=ACTOR)
+    sales_queue.add_note(request=quoted, text="Sample note: they are comparing two providers.", actor=ACTOR)
     _add_alerts()
 
 
@@ -125,10 +111,13 @@ def _add_request(
         name="Sample Customer",
         email=f"{company.lower().replace(' ', '-')}@example.com",
         company=f"Sample {company}",
-        sizing=saved_sizing(sizing) if sizing else None,
+        sizing=saved_sizing(f"{sizing}&gpu={gpu}&count={count}") if sizing else None,
         actor=ACTOR,
     )
-    Request.objects.filter(pk=request.pk).update(created_at=timezone.now() - timedelta(days=age_days))
+    received_at = timezone.now() - timedelta(days=age_days)
+    Request.objects.filter(pk=request.pk).update(created_at=received_at)
+    history_of(request).update(at=received_at)
+    messages_about(request).update(created_at=received_at)
     return mark(request)
 
 

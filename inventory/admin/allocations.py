@@ -1,21 +1,23 @@
 """Holds and reservations. Nothing but the customer's name is edited: the rest changes through actions."""
 
-from datetime import date, timedelta
+from datetime import timedelta
 from typing import Any
 
 from django import forms
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
+from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.template.defaultfilters import date as format_date
 from django.urls import reverse
 from django.utils import timezone
 from unfold.decorators import action, display
 
 from inventory import holds
 from inventory.admin.catalogue import NameField
-from inventory.desk import DeskAdmin, admin_url
-from inventory.history import actor_of, history_of
+from inventory.desk import DeskAdmin, admin_url, two_lines
+from inventory.history import actor_of, history_of, record
 from inventory.hold_forms import ChangeForm, ExpiryForm, HoldForm
 from inventory.models import Allocation
 from inventory.terms import today
@@ -23,6 +25,10 @@ from inventory.terms import today
 EXPIRING_WITHIN = timedelta(hours=24)
 RENEWAL_MONTHS = 3
 STATE_COLOURS = {"held": "warning", "reserved": "success"}
+
+
+class CustomerForm(forms.Form):
+    customer = NameField(required=False)
 
 
 class ReleaseForm(forms.Form):
@@ -37,10 +43,10 @@ class StateFilter(admin.SimpleListFilter):
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         return [
             ("held", "Held"),
-            ("expiring", "Held, expiring within a day"),
+            ("expiring", "Expiring in a day"),
             ("reserved", "Reserved"),
-            ("ending", f"Reserved, ending within {RENEWAL_MONTHS} months"),
-            ("over", "Ended, released or expired"),
+            ("ending", f"Ending in {RENEWAL_MONTHS} months"),
+            ("over", "Over"),
         ]
 
     def queryset(self, request: HttpRequest, queryset: Any) -> QuerySet[Allocation]:
@@ -55,62 +61,66 @@ class StateFilter(admin.SimpleListFilter):
 
 @admin.register(Allocation)
 class AllocationAdmin(DeskAdmin):
-    list_display = [
-        "reference",
-        "state",
-        "customer",
-        "block",
-        "gpu",
-        "count",
-        "start",
-        "last_day",
-        "expires_at",
-    ]
+    list_display = ["reference", "standing", "customer", "gpus", "term_of", "held_until"]
+    csv_columns = ["reference", "standing", "customer", "block", "gpu", "count", "start", "end", "expires_at"]
     list_filter = [StateFilter, "block__gpu", "block__region"]
     search_fields = ["reference", "customer", "block__reference"]
     ordering = ["-pk"]
-    fields = ["customer"]
+    search_help_text = "Customer, reference or block"
+    add_label = "Place a hold"
     actions_detail = ["confirm", "extend", "resize", "release"]
-    change_form_before_template = "inventory/admin/allocation.html"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Allocation]:
         return super().get_queryset(request).select_related("block__gpu", "block__region")
 
-    def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **options: Any) -> Any:
-        return super().get_form(request, obj, change, field_classes={"customer": NameField}, **options)
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
+        allocation = self.find(request, object_id)
+        if request.method == "POST" and not self.has_change_permission(request):
+            raise PermissionDenied
+        form = CustomerForm(request.POST or None, initial={"customer": allocation.customer})
 
-    def render_change_form(
-        self, request: HttpRequest, context: dict[str, Any], *args: Any, **options: Any
-    ) -> Any:
-        context["lines"] = history_of(context["original"])
-        return super().render_change_form(request, context, *args, **options)
+        @transaction.atomic
+        def rename() -> str:
+            # The other fields were read without the lock, and may be out of date.
+            Allocation.objects.filter(pk=allocation.pk).update(customer=form.cleaned_data["customer"])
+            record(allocation, "Changed the customer's name.", actor=actor_of(request))
+            return "The customer's name is saved."
 
-    def save_model(self, request: HttpRequest, obj: Allocation, form: Any, change: bool) -> None:
-        # The other fields were read without the lock, and may be out of date.
-        obj.save(update_fields=["customer"])
+        return self.ask(
+            request,
+            title=str(allocation),
+            form=form,
+            act=rename,
+            back=admin_url(allocation),
+            template="inventory/admin/allocation.html",
+            original=allocation,
+            lines=history_of(allocation),
+        )
 
     def has_delete_permission(self, request: HttpRequest, obj: Allocation | None = None) -> bool:
         return False
 
-    def get_actions_detail(self, request: HttpRequest, object_id: str) -> list[Any]:
-        """Only those that its state allows."""
-        found = self.get_object(request, str(object_id))
-        if not found or not found.is_live:
-            return []
-        actions = super().get_actions_detail(request, object_id)
-        return [each for each in actions if found.is_live_hold or each.path in ("resize", "release")]
-
-    @display(label=STATE_COLOURS, ordering="status")
-    def state(self, allocation: Allocation) -> tuple[str, str]:
+    @display(description="Status", label=STATE_COLOURS, ordering="status")
+    def standing(self, allocation: Allocation) -> tuple[str, str]:
         return allocation.state, Allocation.Status(allocation.state).label
 
-    @display(description="GPU", ordering="block__gpu")
+    @display(description="GPU")
     def gpu(self, allocation: Allocation) -> str:
         return allocation.block.gpu.name
 
-    @display(description="Last day", ordering="end")
-    def last_day(self, allocation: Allocation) -> date:
-        return allocation.term.last_day
+    @display(description="GPUs", ordering="count")
+    def gpus(self, allocation: Allocation) -> str:
+        return two_lines(f"{allocation.count:,} × {allocation.block.gpu}", allocation.block)
+
+    @display(description="Term", ordering="start")
+    def term_of(self, allocation: Allocation) -> str:
+        first, last = (format_date(day, "j M Y") for day in (allocation.start, allocation.term.last_day))
+        return two_lines(first, f"to {last}")
+
+    @display(ordering="expires_at")
+    def held_until(self, allocation: Allocation) -> str | None:
+        until = allocation.expires_at
+        return two_lines(format_date(until, "j M Y"), format_date(until, "H:i e")) if until else None
 
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
         if not self.has_add_permission(request):
@@ -126,18 +136,25 @@ class AllocationAdmin(DeskAdmin):
             button="Place the hold",
         )
 
-    @action(description="Confirm", permissions=["change"], icon="check")
+    def _ask(
+        self, request: HttpRequest, allocation: Allocation, action: str, explanation: str, **question: Any
+    ) -> HttpResponse:
+        template = "inventory/admin/allocation_question.html"
+        return self.ask_about(request, allocation, action, explanation, template=template, **question)
+
+    @action(permissions=["change"])
     def confirm(self, request: HttpRequest, object_id: str) -> HttpResponse:
         hold = self.find(request, object_id)
-        return self.ask(
+        return self._ask(
             request,
-            title=f"Confirm {hold} as a reservation?",
-            explanation=f"{hold.summary} will keep its GPUs in {hold.block} for the whole term.",
+            hold,
+            "Confirm",
+            f"{hold.summary} becomes a reservation, and keeps its GPUs in {hold.block} for the whole term.",
             act=lambda: f"{holds.confirm_hold(hold=hold, actor=actor_of(request))} is now a reservation.",
-            back=admin_url(hold),
+            for_quote="Confirming accepts it for the customer, and the request is won.",
         )
 
-    @action(description="Extend", permissions=["change"], icon="more_time")
+    @action(permissions=["change"])
     def extend(self, request: HttpRequest, object_id: str) -> HttpResponse:
         hold = self.find(request, object_id)
         later = (hold.expires_at or timezone.now()) + holds.HOLD_LIFETIME
@@ -147,30 +164,25 @@ class AllocationAdmin(DeskAdmin):
             holds.extend_hold(hold=hold, until=form.cleaned_data["expires_at"], actor=actor_of(request))
             return f"Extended the hold {hold}."
 
-        return self.ask(
-            request,
-            title=f"Extend the hold {hold}",
-            form=form,
-            act=act,
-            back=admin_url(hold),
-            button="Extend",
-        )
+        explanation = f"{hold.summary} stays set aside until the time that you give."
+        for_quote = "Its validity moves too, and the customer is told."
+        return self._ask(request, hold, "Extend", explanation, form=form, act=act, for_quote=for_quote)
 
-    @action(description="Change", permissions=["change"], icon="edit_calendar")
+    @action(permissions=["change"])
     def resize(self, request: HttpRequest, object_id: str) -> HttpResponse:
         allocation = self.find(request, object_id)
         form = ChangeForm(request.POST or None, allocation=allocation)
-        return self.ask(
+        return self._ask(
             request,
-            title=f"Extend, resize or end {allocation} early",
-            explanation=f"{allocation.block} must have the GPUs free on every day to come.",
+            allocation,
+            "Change the count or term",
+            f"{allocation.block} must have the GPUs free on every day to come.",
             form=form,
             act=lambda: f"Saved {form.change(actor=actor_of(request)).summary}.",
-            back=admin_url(allocation),
-            button="Save",
+            for_quote="A change withdraws it. To send new figures, revise the offer instead.",
         )
 
-    @action(description="Release", permissions=["change"], icon="lock_open")
+    @action(permissions=["change"])
     def release(self, request: HttpRequest, object_id: str) -> HttpResponse:
         allocation = self.find(request, object_id)
         form = ReleaseForm(request.POST or None, initial={"seen_as": allocation.status})
@@ -180,12 +192,12 @@ class AllocationAdmin(DeskAdmin):
                 return f"Released {holds.release(allocation=allocation, actor=actor_of(request))}."
             return f"Released {holds.release_hold(hold=allocation, actor=actor_of(request))}."
 
-        return self.ask(
+        return self._ask(
             request,
-            title=f"Release the {'hold' if allocation.expires_at else 'reservation'} {allocation}?",
-            explanation=f"The GPUs of {allocation.summary} go on sale at once. This cannot be undone.",
+            allocation,
+            f"Release the {'hold' if allocation.expires_at else 'reservation'}",
+            f"The GPUs of {allocation.summary} go on sale at once. This cannot be undone.",
             form=form,
             act=act,
-            back=admin_url(allocation),
-            button="Release",
+            for_quote="Releasing withdraws it, and the customer is told.",
         )

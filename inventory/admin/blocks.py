@@ -46,7 +46,7 @@ class BlockAdmin(SnapshotAdmin):
         "reference",
         "gpu",
         "region",
-        "count",
+        "size",
         "free_at_start",
         "earliest_start",
         "available_until",
@@ -57,6 +57,7 @@ class BlockAdmin(SnapshotAdmin):
     list_filter = ["gpu", "region", "listed"]
     list_select_related = ["gpu", "region"]
     search_fields = ["reference", "region__name", "gpu__name"]
+    search_help_text = "Reference, region or GPU"
     actions_list = ["timeline", "utilisation", "upload"]
     change_form_outer_before_template = "inventory/admin/block.html"
     fieldsets = [
@@ -100,10 +101,14 @@ class BlockAdmin(SnapshotAdmin):
         taken = running.values("block").annotate(gpus=Sum("count")).values("gpus")
         return super().get_queryset(request).annotate(taken_at_start=Subquery(taken))
 
+    @display(description="GPUs", ordering="count")
+    def size(self, block: Block) -> str:
+        return f"{block.count:,}"
+
     @display(description="Free at first")
-    def free_at_start(self, block: Any) -> int:
+    def free_at_start(self, block: Any) -> str:
         is_gone = block.available_until and block.available_until <= today()
-        return 0 if is_gone else block.count - (block.taken_at_start or 0)
+        return f"{0 if is_gone else block.count - (block.taken_at_start or 0):,}"
 
     @display(description="Minimum term", ordering="min_term_months")
     def minimum_term(self, block: Block) -> str:

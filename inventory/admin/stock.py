@@ -69,7 +69,7 @@ class StockAdmin(DeskAdmin):
             )
             report_stock([report], by_hand=obj.by_hand)
 
-    @display(label={"In stock": "success", "Sold out": "danger", "Stale": "warning"})
+    @display(description="Status", label={"In stock": "success", "Sold out": "danger", "Stale": "warning"})
     def state(self, stock: Stock) -> str:
         return "In stock" if stock.free_at_once else "Sold out" if stock.is_known else "Stale"
 

@@ -26,9 +26,3 @@ def quote_badge(quote: Quote) -> SafeString:
 
 def verdict_badge(verdict: Verdict) -> SafeString:
     return badge(*VERDICTS[verdict])
-
-
-def two_lines(first: object, second: object) -> SafeString:
-    return format_html(
-        '<span class="queue-cell"><span>{}</span> <span class="desk-muted">{}</span></span>', first, second
-    )

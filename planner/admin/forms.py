@@ -8,6 +8,7 @@ from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 from django.utils.text import capfirst
 
+from inventory.desk import DATE_INPUT
 from inventory.fields import AddressField, CountField, FreeTextField, LengthField, LineField, StartField
 from inventory.forms import NeedForm
 from inventory.models import Block
@@ -16,7 +17,8 @@ from inventory.terms import Term, today
 from planner.models.quotes import CLAUSES, MAX_VALID_DAYS, QuoteWording
 
 MAX_PRICE = Decimal(1_000)
-DATE_INPUT = forms.DateInput({"type": "date"}, format="%Y-%m-%d")
+UNSEEN = "Not shown to the customer, unless they ask for a copy of their data."
+DUPLICATE = "Duplicate"
 
 
 def _clause_fields() -> dict[str, forms.Field]:
@@ -144,19 +146,17 @@ class FollowUpForm(OwnerForm):
 
 
 class NoteForm(forms.Form):
-    text = FreeTextField(
-        label="Add a note", widget=forms.Textarea({"rows": 2, "placeholder": "Only staff see notes."})
-    )
+    text = FreeTextField(label="Add a note", widget=forms.Textarea({"rows": 2}), help_text=UNSEEN)
 
 
 class LostForm(forms.Form):
     """A short list, so that reasons can be counted."""
 
     REASONS = ["Price", "No capacity in time", "Chose another provider", "Project cancelled", "No answer"]
-    REASONS += ["Duplicate", "Other"]
+    REASONS += [DUPLICATE, "Other"]
 
     reason = forms.ChoiceField(choices=[(reason, reason) for reason in REASONS], widget=forms.RadioSelect)
-    details = FreeTextField(required=False, help_text="Kept as a note.")
+    details = FreeTextField(required=False, help_text=f"Kept as a note. {UNSEEN}")
 
     def clean(self) -> None:
         if self.cleaned_data.get("reason") == "Other" and self.cleaned_data.get("details") == "":

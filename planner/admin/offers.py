@@ -28,11 +28,7 @@ def starting_offer(request: Request, previous: Quote | None, *, option_key: str)
     if previous and previous.is_waiting and not option:
         values |= {"block": previous.hold.block_id, "count": previous.count, "start": previous.start}
         return values | {"term": previous.length.code} | _price(previous.price)
-    option = (
-        option
-        or answer.option((request.chosen_option or {}).get("key", ""))
-        or next(iter(answer.options), None)
-    )
+    option = option or answer.option(request.chosen_key) or next(iter(answer.options), None)
     if option:
         values |= {"block": option.block.pk, "count": option.count, "start": option.term.start}
         values |= {"term": option.length.code, "currency": option.block.currency}
@@ -61,6 +57,8 @@ def figures_of(form: FiguresForm, request: Request) -> dict[str, Any]:
     previous = latest_quote(request)
     free = block.timeline(without=previous.hold if previous else None).free_during(term)
     figures = {"offered": block, "count": count, "term": term, "free": max(free, 0), "cautions": []}
+    if block.gpu not in (request.gpu, request.backup_gpu):
+        figures["cautions"].append(f"The customer asked for {request.gpu}, and this is {block.gpu}.")
     if not request.need.place.covers(block.region):
         figures["cautions"].append(
             f"The customer asked for {request.need.place}, and this is {block.region}."
@@ -73,5 +71,6 @@ def figures_of(form: FiguresForm, request: Request) -> dict[str, Any]:
         price = form.hourly_price()
         figures |= {"price": price, "total": cost_of(price=price, count=count, term=term)}
         if block.price and block.price.amount and block.currency == price.currency:
-            figures["percent_of_list"] = round(100 * (price.amount / block.price.amount - 1), 1)
+            percent = round(100 * (price.amount / block.price.amount - 1), 1)
+            figures |= {"percent_off_list": abs(percent), "is_discount": percent < 0}
     return figures

@@ -12,12 +12,12 @@ from django.template.defaultfilters import pluralize
 from django.utils import timezone
 from django.utils.html import format_html
 
-from inventory.desk import DeskAdmin
+from inventory.desk import DeskAdmin, two_lines
 from inventory.exports import csv_response
 from inventory.history import actor_of
 from inventory.snapshot import Snapshot, snapshot
 from planner import sales_queue
-from planner.admin.badges import badge, request_badge, two_lines, verdict_badge
+from planner.admin.badges import badge, request_badge, verdict_badge
 from planner.admin.filters import DuplicateFilter, OwnerFilter, StageFilter
 from planner.admin.forms import OwnerForm
 from planner.fit import find_fit
@@ -49,14 +49,12 @@ class Queue(DeskAdmin):
     list_filter = [StageFilter, OwnerFilter, DuplicateFilter, "gpu", "region", "source", "created_at"]
     list_before_template = "planner/admin/queue_tabs.html"
     list_fullwidth = True
+    add_label = "Enter a phone request"
     search_fields = ["reference", "company", "name", "email"]
     search_help_text = "Company, name, email or reference"
     ordering = ["-created_at"]
     actions = ["take", "assign", "export_csv"]
     show_facets = admin.ShowFacets.NEVER
-
-    class Media:
-        css = {"all": ["planner/desk.css"]}
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Request]:
         rows = sales_queue.with_company_key(super().get_queryset(request))
@@ -75,10 +73,12 @@ class Queue(DeskAdmin):
         known = snapshot()
         for row in rows:
             row.is_duplicate, row.known = row.pk in duplicates, known
-        changelist.tabs = changelist.filter_specs[0].tabs(changelist)
         mine = request.GET.get("owner") == "me"
         changelist.mine_query = changelist.get_query_string({"owner": None if mine else "me"})
         return changelist
+
+    def tabs(self, changelist: Any) -> list[dict[str, Any]]:
+        return changelist.filter_specs[0].tabs(changelist)
 
     @admin.display(ordering="company_key")
     def customer(self, row: Row) -> str:
@@ -124,7 +124,9 @@ class Queue(DeskAdmin):
 
     @admin.display(description="Next action", ordering="next_action_on")
     def next_up(self, row: Row) -> str:
-        action = row.next_action or row.lost_reason or USUAL_NEXT.get(row.status, "")
+        if row.lost_reason and not row.next_action:
+            return two_lines("", f"Lost: {row.lost_reason}")
+        action = row.next_action or USUAL_NEXT.get(row.status, "")
         due = format_date(row.next_action_on, "j M")
         return two_lines(action, badge(f"Overdue {due}", "bad") if row.is_overdue else due)
 

@@ -14,10 +14,10 @@ from django.template.defaultfilters import date as format_date
 from django.utils import timezone
 from django.utils.html import format_html
 
-from inventory.desk import DeskAdmin, admin_url, dress
+from inventory.desk import DeskAdmin, admin_url, dress, two_lines
 from inventory.exports import csv_response
 from inventory.history import actor_of, history_of, record
-from planner.admin.badges import quote_badge, two_lines
+from planner.admin.badges import quote_badge
 from planner.admin.forms import WordingForm
 from planner.models.quotes import Quote, QuoteQuerySet, QuoteWording
 from planner.quote_news import quote_json
@@ -39,7 +39,7 @@ class StateFilter(admin.SimpleListFilter):
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         closed = [(status.value, str(status.label)) for status in Quote.Status if status != Quote.Status.SENT]
-        return [("waiting", "Waiting"), ("expiring", "Expiring within 48 hours"), *closed]
+        return [("waiting", "Waiting"), ("expiring", "Expiring in 48 hours"), *closed]
 
     def queryset(self, request: HttpRequest, queryset: Any) -> QuerySet[Quote]:
         quotes: QuoteQuerySet = queryset
@@ -58,9 +58,6 @@ class QuoteAdmin(DeskAdmin):
     search_fields = ["request__reference", "request__company", "request__name", "hold__reference"]
     search_help_text = "Company, name or reference"
     ordering = ["-created_at"]
-
-    class Media:
-        css = {"all": ["planner/desk.css"]}
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
@@ -106,7 +103,7 @@ class QuoteAdmin(DeskAdmin):
     def total_cost(self, quote: Quote) -> str:
         return str(quote.total)
 
-    @admin.display(description="State", ordering="status")
+    @admin.display(description="Status", ordering="status")
     def standing(self, quote: Quote) -> str:
         return quote_badge(quote)
 

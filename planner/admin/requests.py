@@ -1,5 +1,6 @@
 """One request on one screen, and the pages that lead from it."""
 
+from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 from uuid import uuid4
@@ -7,17 +8,20 @@ from uuid import uuid4
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import URLPattern, path, reverse
 
 from inventory.desk import admin_url, dress
+from inventory.exports import csv_response
 from inventory.history import actor_of, history_of
 from inventory.models import Block
 from inventory.terms import long_date
+from notifications.admin.messages import TONES, MessageAdmin
+from notifications.models.messages import Message
 from planner import quotes, sales_queue
 from planner.admin import forms
-from planner.admin.badges import quote_badge, request_badge, verdict_badge
+from planner.admin.badges import badge, quote_badge, request_badge, verdict_badge
 from planner.admin.offers import figures_of, starting_offer
 from planner.admin.queue import Queue
 from planner.admin.slips import slip_page
@@ -34,6 +38,14 @@ PROSPECTS_SHOWN = 100
 def _require(request: HttpRequest, *permissions: str) -> None:
     if not request.user.has_perms(permissions):
         raise PermissionDenied
+
+
+def _prospect_rows() -> Iterator[list[object]]:
+    yield ["reference", "company", "name", "email", "owner", "block", "gpu", "count", "start", "end"]
+    for each in fitting_now():
+        asked, option = each.request, each.option
+        gpus = [option.block.reference, option.gpu.name, option.count, option.term.start, option.term.end]
+        yield [asked.reference, asked.company, asked.name, asked.email, asked.owner, *gpus]
 
 
 @admin.register(Request)
@@ -85,7 +97,8 @@ class RequestAdmin(Queue):
         latest = versions[0] if versions else None
         if asked.is_open:
             answer = fit_for_offer(asked, hold=latest.hold if latest else None)
-            context |= {"answer": answer, "verdict": verdict_badge(answer.verdict)}
+            chosen = answer.option(asked.chosen_key)
+            context |= {"answer": answer, "chosen": chosen, "verdict": verdict_badge(answer.verdict)}
         return self.page(
             request,
             "planner/admin/request.html",
@@ -98,7 +111,9 @@ class RequestAdmin(Queue):
             steps={
                 name: step.label
                 for name, step in STEPS.items()
-                if step.offered(asked, latest) and request.user.has_perm(step.permission)
+                if step.offered(asked, latest)
+                and not asked.is_erased
+                and request.user.has_perm(step.permission)
             },
             others=[
                 (other, request_badge(other))
@@ -106,10 +121,16 @@ class RequestAdmin(Queue):
                     "gpu", "region", "backup_gpu"
                 )[:5]
             ],
-            emails=sales_queue.messages_of(asked).filter(recipient=asked.email),
+            emails=self._emails(asked),
             lines=history_of(asked),
             **context,
         )
+
+    def _emails(self, asked: Request) -> list[tuple[Message, str]]:
+        """In the outbox's own words: one that no mail server took must not read as sent."""
+        outbox = MessageAdmin(Message, self.admin_site)
+        emails = sales_queue.messages_of(asked).filter(recipient=asked.email)
+        return [(email, badge(state := outbox.state(email), TONES.get(state, ""))) for email in emails]
 
     def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         _require(request, "planner.add_request")
@@ -193,9 +214,11 @@ class RequestAdmin(Queue):
         figures = figures_of(forms.FiguresForm(request.GET), self.find(request, object_id))
         return render(request, "planner/admin/offer_figures.html", {"figures": figures})
 
-    def fitting_view(self, request: HttpRequest) -> HttpResponse:
+    def fitting_view(self, request: HttpRequest) -> HttpResponseBase:
         if not self.has_view_permission(request):
             raise PermissionDenied
+        if "csv" in request.GET:
+            return csv_response("fit-now", _prospect_rows())
         found = list(islice(fitting_now(), PROSPECTS_SHOWN + 1))
         return self.page(
             request,

@@ -138,3 +138,17 @@ def test_private_addresses_can_be_replaced(client, sign_in):
     client.post(reverse("admin:bookings_host_replace_feed_address", args=[call.host_id]), {"confirm": "yes"})
     assert client.get(call.private_path).status_code == client.get(call.host.feed_path).status_code == 404
     assert revisions_sent_to(call.email) == [("REQUEST", 1)]
+
+
+def test_the_side_bar_leads_a_host_to_their_own_hours(client, sign_in):
+    user = sign_in()
+    assert "My hours" not in client.get("/admin/").text
+    host = HostFactory(user=user)
+    assert f'href="{admin_url(host)}"' in client.get("/admin/").text
+
+
+def test_a_call_is_not_offered_to_the_host_who_has_it(client, sign_in):
+    sign_in("view_call", "change_call")
+    call, other = CallFactory(), HostFactory()
+    form = client.get(reverse("admin:bookings_call_hand_over", args=[call.pk])).context["form"]
+    assert list(form.fields["host"].queryset) == [other]

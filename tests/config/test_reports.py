@@ -78,3 +78,10 @@ def test_the_funnel_counts_each_request_once_in_each_stage_that_it_reached(admin
         "1",
     ]
     assert "50%" in admin_client.get("/admin/reports/funnel/").text
+
+
+def test_a_request_lost_as_a_duplicate_is_not_demand():
+    RequestFactory(count=64)
+    RequestFactory(count=64, status=Request.Status.LOST, lost_reason="Duplicate", closed_at=timezone.now())
+    (row,) = cluster_demand()
+    assert row.unmet == 64

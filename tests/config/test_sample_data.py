@@ -6,6 +6,7 @@ from config.sample.capacity import sample_block
 from config.sample.loading import load_sample_data, new_sample_login
 from config.sample.removal import remove_sample_data
 from inventory.errors import Refused
+from inventory.history import history_of
 from inventory.models import Block, Region, Stock
 from inventory.stock import StockReport, report_stock
 from planner.models.requests import Request
@@ -57,3 +58,9 @@ def test_removal_keeps_what_was_added_since():
     remove_sample_data()
     kept = [list(model.objects.all()) for model in (Block, Request, Stock, Region)]
     assert kept == [[block], [request], [stock], [frankfurt]]
+
+
+def test_a_sample_requests_history_begins_when_it_came_in():
+    load_sample_data()
+    for request in Request.objects.all():
+        assert history_of(request).last().at == request.created_at

@@ -130,3 +130,11 @@ def test_reservations_come_in_pages_without_holds(call):
     HoldFactory()
     page = call("get", "reservations?limit=2&offset=1").json()
     assert (page["count"], [item["reference"] for item in page["items"]]) == (3, [str(made[1]), str(made[2])])
+
+
+def test_a_reservation_with_slashes_in_its_reference_can_be_read_changed_and_released(call, client):
+    ReservationFactory(reference="2027/014/A", count=64)
+    assert client.get("/api/v1/reservations/2027/014/A").status_code == 401
+    assert call("get", "reservations/2027%2F014%2FA").json()["count"] == 64
+    assert call("patch", "reservations/2027/014/A", {"count": 32}).json()["count"] == 32
+    assert call("delete", "reservations/2027/014/A").json()["status"] == "released"

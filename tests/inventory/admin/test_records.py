@@ -160,3 +160,26 @@ def test_more_rows_take_no_more_queries(admin_client, page):
         return len(queries)
 
     assert queries_with("Oslo") == queries_with("Paris", "Riga")
+
+
+def test_a_blocks_dates_cannot_be_read_in_two_ways(admin_client):
+    block = BlockFactory(earliest_start=date(2027, 2, 1))
+    field = admin_client.get(url("block_change", block)).context["adminform"].form["earliest_start"]
+    assert 'type="date"' in str(field)
+    assert 'value="2027-02-01"' in str(field)
+
+
+def test_a_holds_customer_can_be_renamed_and_nothing_else(admin_client):
+    hold = HoldFactory(count=8)
+    admin_client.post(url("allocation_change", hold), {"customer": "Sample  Labs", "count": 64})
+    hold.refresh_from_db()
+    assert (hold.customer, hold.count) == ("Sample Labs", 8)
+
+
+def test_download_csv_gives_every_row_that_the_filter_leaves(admin_client):
+    holds, _reservation = HoldFactory.create_batch(2), ReservationFactory()
+    button = {"action": "export_csv", "select_across": 1, "_selected_action": holds[0].pk}
+    response = admin_client.post(f"{url('allocation_changelist')}?state=held", button)
+    headings, *rows = response.getvalue().decode().splitlines()
+    assert headings == "reference,status,customer,block,gpu,count,start,end,expires_at"
+    assert {row.split(",")[0] for row in rows} == {hold.reference for hold in holds}

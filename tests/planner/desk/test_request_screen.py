@@ -7,12 +7,14 @@ from django.urls import reverse
 from config import roles
 from inventory.history import history_of
 from inventory.terms import today
+from notifications.delivery.mail import KEPT
+from notifications.models.messages import Message
 from planner.admin.steps import STEPS
 from planner.estimates import saved_sizing
 from planner.models.quotes import Quote, QuoteWording
 from planner.models.requests import Request
 from tests.bookings.factories import CallFactory
-from tests.inventory.factories import BlockFactory, RegionFactory, StaffFactory
+from tests.inventory.factories import BlockFactory, HoldFactory, RegionFactory, StaffFactory, gpu
 from tests.planner.desk.offers import desk_url, fresh, offer, offer_form, subjects_to
 from tests.planner.factories import RequestFactory
 
@@ -64,7 +66,7 @@ def test_picking_an_option_fills_in_the_offer_at_the_list_price(sales, asked, bl
 
 def test_the_figures_show_the_discount_and_what_is_free_before_anything_is_sent(sales, asked, block):
     page = sales.get(desk_url("figures", asked.pk), offer_form(asked, block, price="2")).text
-    assert "this is -20" in page
+    assert "this is 20% less" in page
     assert "128 free in FRA-1" in page
 
 
@@ -172,3 +174,42 @@ def test_the_operator_sets_the_wording_that_the_next_offer_starts_with(client, s
     form = sales.get(desk_url("offer", asked.pk)).context["form"]
     assert (form["egress"].value(), form["valid_days"].value()) == ("Free of charge.", 3)
     assert "Changed: Days valid, Egress." in sales.get(WORDING).text
+
+
+def test_the_figures_caution_against_a_gpu_that_was_not_asked_for(sales, asked, block):
+    def page_for(offered):
+        return sales.get(desk_url("figures", asked.pk), offer_form(asked, offered)).text
+
+    assert "asked for H100, and this is H200" in page_for(BlockFactory(gpu=gpu("H200")))
+    assert "asked for" not in page_for(block)
+
+
+def test_an_email_that_no_mail_server_took_does_not_read_as_sent(sales, asked, block):
+    offer(asked, block)
+    Message.objects.update(status=Message.Status.SENT, last_result=KEPT)
+    page = sales.get(desk_url("change", asked.pk)).text
+    assert ">Kept<" in page
+    assert ">Sent<" not in page
+
+
+def test_an_erased_request_takes_no_more_steps(sales):
+    erased = RequestFactory(email="r-1@erased.invalid", status=Request.Status.LOST)
+    assert sales.get(desk_url("change", erased.pk)).context["steps"] == {}
+    assert "has been erased" in sales.post(desk_url("step", erased.pk, "reopen"), {"yes": 1}).text
+    assert fresh(erased).status == Request.Status.LOST
+
+
+@pytest.mark.parametrize("action", ["confirm", "extend", "resize", "release"])
+def test_an_action_on_a_hold_says_that_a_quote_waits_on_it(sales, asked, block, action):
+    def page_for(hold):
+        return sales.get(reverse(f"admin:inventory_allocation_{action}", args=[hold.pk])).text
+
+    assert "is waiting on this hold" in page_for(offer(asked, block).hold)
+    assert "is waiting on this hold" not in page_for(HoldFactory())
+
+
+def test_the_requests_that_fit_now_download_as_csv(sales, asked, block):
+    RequestFactory(count=4_096)
+    _headings, row = sales.get(desk_url("fitting"), {"csv": ""}).getvalue().decode().splitlines()
+    assert row.startswith(asked.reference)
+    assert f"FRA-1,H100,{asked.count},{asked.start}" in row
