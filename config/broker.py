@@ -14,7 +14,8 @@ class Channel(filesystem.Channel):
         super().__init__(*args, **options)
         Path(self.data_folder_in).mkdir(parents=True, exist_ok=True)
 
-    def _put(self, queue: str, message: Any, **options: Any) -> None:
+    # The two classes above this one name the second argument differently, so no signature suits both.
+    def _put(self, queue: str, message: Any, **options: Any) -> None:  # type: ignore[override]
         # kombu writes in place, so a worker can read half a file and die of it. A rename is atomic.
         unfinished = Path(self.data_folder_out) / f"{time.time_ns()}_{uuid.uuid4()}.part"
         unfinished.write_text(dumps(message), encoding="utf-8")
