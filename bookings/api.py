@@ -105,7 +105,7 @@ def book_call(request: HttpRequest, body: NewCall) -> Status[BookedCall]:
     form = require_valid(CallForm(body.model_dump() | {"guests": ",".join(body.guests)}))
     place = require_valid(RegionForm({"region": body.region})).cleaned_data["region"]
     asked = _request_with(body.request_token) if body.request_token else None
-    call = calls.book_call(**form.answers(), request=asked, region=place.region, actor=actor_of(request))
+    call = calls.book_call(**form.answers(), request=asked, place=place, actor=actor_of(request))
     return Status(201, _shown(call))
 
 

@@ -5,6 +5,7 @@ also keeps the choice of host and the cap on one address exact.
 """
 
 from collections.abc import Sequence
+from copy import copy
 from datetime import datetime
 from uuid import UUID
 from zoneinfo import ZoneInfo
@@ -23,7 +24,6 @@ from bookings.models.hosts import Host
 from bookings.slots import clashes
 from inventory.errors import Conflict, Refused
 from inventory.history import record
-from inventory.models import Region
 from inventory.needs import Place
 from notifications.links import follow
 from planner import transitions
@@ -66,7 +66,7 @@ def book_call(
     guests: Sequence[str] = (),
     notes: str = "",
     topic: str = "",
-    region: Region | None = None,
+    place: Place | None = None,
     twelve_hour: bool = False,
     submission: UUID | None = None,
 ) -> Call:
@@ -79,7 +79,7 @@ def book_call(
             return first
         submission = None  # the customer went back, and is using the same form for another call
     _require_room(request=request, email=email)
-    host = _least_busy(availability_for(request=request, place=Place(region)).hosts_free_at(start))
+    host = _least_busy(availability_for(request=request, place=place).hosts_free_at(start))
     call = Call.objects.create(
         host=host,
         host_zone=host.zone,
@@ -93,7 +93,7 @@ def book_call(
         guests=[guest for guest in guests if guest != email],
         notes=notes,
         topic=topic,
-        region=region,
+        region=place.region if place else None,
         submission=submission,
     )
     if request:
@@ -111,12 +111,13 @@ def move_call(*, call: Call, start: datetime, actor: str, clock: Clock | None = 
     if start == call.start:
         return call
     free = availability_for(moving=call).hosts_free_at(start)
-    former_host, call.start = call.host, start
+    before = copy(call)
+    call.start = start
     if clock:
         call.zone, call.twelve_hour = clock.zone.key, clock.twelve_hour
-    _save_revision(call, host=former_host if former_host in free else _least_busy(free))
+    _save_revision(call, host=call.host if call.host in free else _least_busy(free))
     _note(call, f"moved to {Clock.of_host(call).when(start)} with {call.host}", actor=actor)
-    invitations.announce(call, invitations.Change.MOVED, former_host=former_host)
+    invitations.announce(call, invitations.Change.MOVED, before=before)
     return call
 
 
@@ -125,14 +126,14 @@ def hand_over_call(*, call: Call, host: Host, actor: str) -> Call:
     """Staff may give a call to a host outside their hours, but never across something else."""
     lock_hosts()
     call = _lock_coming(call)
-    former_host, host = call.host, Host.objects.get(pk=host.pk)
-    if host == former_host:
+    before, host = copy(call), Host.objects.get(pk=host.pk)
+    if host == call.host:
         raise Refused(f"{host} has this call already.", field="host")
     if clashes(schedules_of([host])[host], start=int(call.start.timestamp())):
         raise Conflict(f"{host} has another call or a busy time then.", field="host")
     _save_revision(call, host=host)
-    _note(call, f"handed over from {former_host} to {host}", actor=actor)
-    invitations.announce(call, invitations.Change.UPDATED, former_host=former_host)
+    _note(call, f"handed over from {before.host} to {host}", actor=actor)
+    invitations.announce(call, invitations.Change.UPDATED, before=before)
     return call
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import timedelta
 from enum import StrEnum
 from typing import Any
+from uuid import uuid4
 from zoneinfo import ZoneInfo
 
 from django.utils import timezone
@@ -30,29 +31,34 @@ class Change(StrEnum):
     CANCELLED = "cancelled"
 
 
-def announce(call: Call, change: Change, *, former_host: Host | None = None) -> None:
-    """Queue all that follows from a change, in the transaction that made it."""
+def announce(call: Call, change: Change, *, before: Call | None = None) -> None:
+    """Queue all that follows from a change, in its transaction. `before` may have had another host."""
     clock = Clock.of_customer(call)
     subject = _subject(change, when=clock.when(call.start))
     for address in [call.email, *call.guests]:
         meeting = meetings.for_customer(call) if address == call.email else meetings.for_guest(call)
-        _write_to_attendee(
-            call, address, kind=INVITATION, subject=subject, change=change, calendar=invitation(meeting)
-        )
+        options = {"subject": subject, "key": _invitation_key(call), "calendar": invitation(meeting)}
+        _write_to_attendee(call, address, kind=INVITATION, change=change, **options)
 
     brief = brief_text(call)
-    is_new_host = former_host not in (None, call.host)
+    is_new_host = before is not None and before.host != call.host
     meeting = meetings.for_host(call, brief=brief)
     _invite_host(call, call.host, meeting, change=Change.BOOKED if is_new_host else change, brief=brief)
-    if former_host and is_new_host:
-        meeting = replace(meeting, cancelled=True, attendees=[Person(former_host.email, former_host.name)])
-        _invite_host(call, former_host, meeting, change="handed over", brief="")
+    if before and is_new_host:
+        alone = [Person(before.host.email, before.host.name)]
+        meeting = replace(meeting, start=before.start, end=before.end, cancelled=True, attendees=alone)
+        _invite_host(call, before.host, meeting, change="handed over", brief="")
 
     withdraw(about=call, kinds=[REMINDER])
     if change != Change.CANCELLED:
         _queue_reminders(call)
     text = f"Call {call} with {call.host} was {change}: {Clock.of_host(call).when(call.start)}."
     publish(f"call.{change}", data=_event_data(call), text=text, about=call)
+
+
+def _invitation_key(call: Call) -> str:
+    """It names the revision of the call, and ends in a part that no other message has."""
+    return f"{INVITATION}:{call.uid}:{call.sequence}:{uuid4()}"
 
 
 def _subject(change: Change, *, when: str) -> str:
@@ -90,9 +96,10 @@ def _write_to_attendee(call: Call, address: str, *, change: str, **options: Any)
 
 
 def _invite_host(call: Call, host: Host, meeting: Meeting, *, change: str, brief: str) -> None:
-    when = Clock(ZoneInfo(host.zone)).when(call.start)
+    when = Clock(ZoneInfo(host.zone)).when(meeting.start)
     queue_email(
         kind=INVITATION,
+        key=_invitation_key(call),
         to=host.email,
         subject=f"Call {change}: {call.name}, {when}",
         template="bookings/email/host.txt",
@@ -114,10 +121,26 @@ def _queue_reminders(call: Call) -> None:
             _write_to_attendee(call, address, kind=REMINDER, change="reminder", **options)
 
 
+@still_true(INVITATION)
+def no_later_revision_has_arrived(message: Message) -> bool:
+    """A retry may be hours late, and "Your call" must not follow "Your call is cancelled"."""
+    if not message.last_result:
+        return True
+    revision = message.key.rpartition(":")[0]
+    sent = Message.objects.filter(
+        content_type=message.content_type_id,
+        object_id=message.object_id,
+        kind=INVITATION,
+        recipient=message.recipient,
+        status=Message.Status.SENT,
+    )
+    return not sent.filter(pk__gt=message.pk).exclude(key__startswith=f"{revision}:").exists()
+
+
 @still_true(REMINDER)
 def call_is_unchanged(message: Message) -> bool:
     """A reminder is for one revision of a call that has not begun."""
-    uid, sequence = str(message.key).split(":")[1:3]
+    uid, sequence = message.key.split(":")[1:3]
     calls = Call.objects.filter(status=Call.Status.BOOKED, start__gt=timezone.now())
     return calls.filter(uid=uid, sequence=int(sequence)).exists()
 

@@ -28,7 +28,7 @@ def book(request: HttpRequest) -> HttpResponse:
     form, refusal = CallForm(request.POST or None), None
     if form.is_valid():
         try:
-            call = book_call(**form.answers(), topic=topic, region=place.region, actor=actor_of(request))
+            call = book_call(**form.answers(), topic=topic, place=place, actor=actor_of(request))
             return redirect(call.private_path)
         except Refused as error:
             refusal = error

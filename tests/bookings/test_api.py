@@ -63,6 +63,13 @@ def test_a_bad_range_is_a_field_error(client, query, field):
     assert (response.status_code, list(response.json()["errors"])) == (422, [field])
 
 
+def test_a_call_about_the_eu_goes_to_a_host_who_covers_it(client):
+    HostFactory().regions.add(RegionFactory(name="Oslo", country="NO"))
+    german = HostFactory()
+    german.regions.add(RegionFactory(country="DE"))
+    assert post_call(client, region="eu").json()["host"] == german.name
+
+
 def test_slots_can_be_narrowed_to_a_region_a_request_or_a_call(client):
     day = slot().date()
     early = HostFactory(user=StaffFactory(), hours=[(day.weekday(), time(6), time(6, 30))])

@@ -1,4 +1,4 @@
-from datetime import timedelta
+from datetime import time, timedelta
 
 import pytest
 import time_machine
@@ -107,6 +107,38 @@ def test_a_hand_over_cancels_the_call_for_the_old_host_alone(host):
     assert revisions_sent_to(successor.email) == [("REQUEST", 1)]
     before, after = (calendar.events[0] for calendar in invitations_to(CUSTOMER))
     assert (after["LOCATION"], after["ORGANIZER"]) == (successor.meeting_url, before["ORGANIZER"])
+
+
+def test_a_host_who_loses_a_moved_call_is_told_the_time_that_they_had(host):
+    call = book(slot(7, 10))
+    HostFactory(hours=[(weekday, time(18), time(20)) for weekday in range(7)])
+    move_call(call=call, start=slot(8, 18), actor="customer")
+    assert revisions_sent_to(host.email) == [("REQUEST", 0), ("CANCEL", 1)]
+    assert invitations_to(host.email)[-1].events[0].start == slot(7, 10)
+    assert "10:00 to 10:30" in Message.objects.filter(recipient=host.email).latest("pk").subject
+
+
+def test_an_invitation_that_is_retried_never_follows_the_cancellation(host, smtp, drain):
+    call = book()
+    smtp.stop()
+    drain()
+    smtp.start()
+    cancel_call(call=call, actor="customer")
+    drain()
+    with time_machine.travel(timezone.now() + timedelta(minutes=1)):
+        drain()
+    subjects = [mail["Subject"] for mail in smtp.messages if mail["To"] == CUSTOMER]
+    assert [subject.partition(":")[0] for subject in subjects] == ["Your call is cancelled"]
+
+
+def test_a_host_who_books_for_themselves_gets_both_emails_even_if_one_is_retried(host, drain, mailoutbox):
+    book(email=host.email)
+    later = timezone.now() + timedelta(seconds=30)
+    Message.objects.filter(subject__startswith="Your call").update(last_result="SMTP 451", due_at=later)
+    drain()
+    with time_machine.travel(later):
+        drain()
+    assert len(mailoutbox) == 2
 
 
 def test_reminders_come_a_day_and_an_hour_before(host, reminders_at):
