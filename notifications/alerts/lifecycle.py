@@ -127,6 +127,9 @@ def revoke_links(*, alert: Alert) -> None:
     alert = lock(alert)
     for each in (alert, *alert.twins.all()):
         each.revoke_links()
+    for kind, write in ((messages.CONFIRM, messages.confirmation), (messages.LAPSED, messages.lapse_notice)):
+        if withdraw(about=alert, kinds=[kind]):
+            queue([write(alert)])
     # News that has lost its figures is written afresh before it leaves.
     messages_about(alert).filter(kind=messages.AVAILABLE, channel=messages.Channel.EMAIL).update(payload=None)
 
@@ -158,7 +161,7 @@ def _arm(alert: Alert, *, keep_place: bool = False) -> Alert:
         raise Conflict(gettext("This alert’s start date has passed. Edit it to choose new dates."))
     if twin := _twin_of(alert):
         alert, keep_place = _merge(alert, into=twin), True
-    waits_in_full = alert.email_waits and alert.webhook_waits >= alert.has_live_webhook
+    waits_in_full = alert.email_waits and (alert.webhook_waits or not alert.has_live_webhook)
     if not (keep_place and waits_in_full):
         withdraw(about=alert, kinds=[messages.AVAILABLE, messages.LAPSED])
         alert.arming += 1

@@ -6,12 +6,14 @@ message is written once for all alerts with the same wish, with blanks for what 
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
+from hashlib import sha256
 from typing import Any
 
 from django.conf import settings
 from django.urls import reverse
 from django.utils.translation import gettext
 
+from inventory.terms import long_date
 from notifications.alerts.offers import Offer
 from notifications.links import absolute
 from notifications.models.alerts import Alert
@@ -92,13 +94,14 @@ def _blank_email(alert: Alert, *, kind: str, subject: str, template: str, **cont
 
 
 def _blank_event(alert: Alert, offer: Offer, endpoint: Endpoint) -> Message:
+    as_of = f"{long_date(offer.as_of.date())}, {offer.as_of:%H:%M} UTC"
     return draft_webhook(
         kind=AVAILABLE,
         about=alert,
         endpoint=endpoint,
         event="capacity.available",
         data={"requested_count": alert.count, "held": False, **offer.figures},
-        text=f"{offer}, as of {offer.as_of:%H:%M} UTC. Nothing is held for you. {absolute(offer.url)}",
+        text=f"{offer}, as of {as_of}. Nothing is held for you. {absolute(offer.url)}",
     )
 
 
@@ -113,14 +116,14 @@ def _email_for(alert: Alert, blank: Message, *, key: str) -> Message:
 
 
 def _event_for(alert: Alert, blank: Message, endpoint: Endpoint, *, key: str) -> Message:
-    event, payload = (
-        _copy(blank, alert, key=key, recipient=endpoint.host, endpoint=endpoint),
-        blank.payload or {},
-    )
+    event = _copy(blank, alert, key=key, recipient=endpoint.host, endpoint=endpoint)
+    payload = blank.payload or {}
     event.payload = payload | {"data": {"alert_id": str(alert.public_id), **payload["data"]}}
     return event
 
 
-def _copy(blank: Message, alert: Alert, **own: Any) -> Message:
+def _copy(blank: Message, alert: Alert, *, key: str, **own: Any) -> Message:
+    # The id follows from the key, so that it outlasts a withdrawn message that has been pruned.
+    own |= {"key": key, "uid": f"msg_{sha256(key.encode()).hexdigest()[:28]}"}
     about = {"content_type_id": blank.content_type_id, "object_id": alert.pk}
     return Message(kind=blank.kind, channel=blank.channel, **about, **blank.content(), **own)

@@ -9,12 +9,12 @@ from django.utils import timezone
 from inventory.errors import Conflict
 from inventory.holds import place_hold, release
 from inventory.models import Stock
-from inventory.terms import Length
+from inventory.terms import Length, long_date
 from notifications.alerts import webhook
-from notifications.alerts.lifecycle import arm_again, cancel
+from notifications.alerts.lifecycle import arm_again, cancel, revoke_links
 from notifications.matching import sweep
 from notifications.models.messages import Message
-from notifications.outbox import resend
+from notifications.outbox import prune, resend
 from tests.inventory.factories import BlockFactory, RegionFactory
 from tests.notifications.alerts.steps import ask, fresh, news, report
 from tests.notifications.factories import AlertFactory, ClusterAlertFactory
@@ -67,6 +67,37 @@ def test_only_the_channel_that_was_withdrawn_waits_again_and_it_keeps_its_id(
     assert len(receiver.requests) == 3
     assert len({request.headers["webhook-id"] for request in receiver.requests}) == 1
     assert fresh(hooked).status == "fired"
+
+
+def test_a_withdrawn_message_keeps_its_id_after_it_has_been_pruned(hooked, receiver, retry, settings):
+    receiver.answer(503)
+    report(8)
+    retry()
+    report(0)
+    retry()
+    with time_machine.travel(timezone.now() + settings.PLANNER_MESSAGE_RETENTION + timedelta(days=1)):
+        prune()
+        assert not news().exists()
+        report(8)
+        retry()
+    first, second = (request.headers["webhook-id"] for request in receiver.requests)
+    assert first == second
+
+
+def test_the_line_for_slack_dates_a_figure_that_was_entered_days_ago(receiver):
+    entered = timezone.now() - timedelta(days=3)
+    with time_machine.travel(entered, tick=False):
+        report(8, by_hand=True)
+    ask(webhook_url=receiver.url(), confirmed=True)
+    assert f"as of {long_date(entered.date())}, {entered:%H:%M} UTC" in news(channel="webhook").get().text
+
+
+def test_an_email_that_had_not_left_when_the_links_were_revoked_carries_the_new_ones(drain, mailoutbox):
+    alert = ask()
+    revoke_links(alert=alert)
+    drain()
+    [email] = mailoutbox
+    assert fresh(alert).link("confirm") in email.body
 
 
 def test_arming_again_makes_new_ids(hooked, receiver, drain, mailoutbox):
