@@ -22,6 +22,7 @@ Reader = Callable[[str], Any]
 MAX_CELL_CHARS = 500
 START_COLUMNS = ("earliest_start", "start")
 END_COLUMNS = ("available_until", "end")
+NO_PRICE = {"on request", "price on request", "on application", "poa", "por", "tbc", "tbd", "auf anfrage"}
 NO_END = {"open", "open-ended", "open ended", "ongoing", "indefinite", "unlimited", "never", "no end"}
 
 
@@ -93,7 +94,10 @@ class TableReader:
             return None
 
     def _settle_price(self, row: Row, values: dict[str, Any]) -> None:
-        if cell := values.get("price_per_gpu_hour"):
+        cell = values.get("price_per_gpu_hour")
+        if cell and cell.casefold() in NO_PRICE:
+            values["price_per_gpu_hour"] = None
+        elif cell:
             try:
                 price = self.read_price(cell, stated=values.get("currency") or self.heading_currency)
             except Refused as refusal:

@@ -276,3 +276,10 @@ def test_the_commands_import_only_without_dry_run(tmp_path, capsys):
     assert "from 3 April 2027" in command("import_reservations", booked, "--date-order", "day-first")
     with pytest.raises(CommandError, match="No such file"):
         command("import_reservations", tmp_path / "absent.csv")
+
+
+@pytest.mark.parametrize("cell", ["On request", "POA", "tbd"])
+def test_a_price_on_request_is_no_price(cell):
+    BlockFactory(reference="FRA-1", price_per_gpu_hour=Decimal("2.10"))
+    load(f"{BLOCKS},price\nFRA-1,H100,Frankfurt,128,2027-03-01,3,{cell}")
+    assert Block.objects.get().price is None
