@@ -26,6 +26,8 @@ def _broker() -> dict[str, Any]:
     if settings.REDIS_URL:
         # With Celery's defaults, a publish to a hung Redis blocks a page for over 30 seconds.
         options = {"max_retries": 0, "socket_timeout": 0.5, "socket_connect_timeout": 0.5}
+        # A lost task costs nothing. Putting unacknowledged ones back in a Redis that has gone ends a worker.
+        options["ack_emulation"] = False
         return {"broker_url": settings.REDIS_URL, "broker_transport_options": options}
     folder = settings.PLANNER_DATA_DIR / "broker"
     return {

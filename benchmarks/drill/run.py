@@ -62,7 +62,7 @@ class Drill:
                 by_kind[kind]()
                 self.faults_done.append(kind)
                 product.wait_for_tasks()
-            if self.failures:
+            if self.failures or any(product.ended_by_themselves()):
                 return
 
     @contextmanager

@@ -1,7 +1,13 @@
 import threading
 from queue import Empty
 
+import pytest
+from celery import Celery
 from kombu import Connection
+from redis import Redis
+
+from benchmarks.loopback import wait_until
+from notifications.models.messages import Heartbeat
 
 
 def test_a_reader_never_sees_half_a_message_while_two_publishers_write(tmp_path):
@@ -27,3 +33,28 @@ def test_a_reader_never_sees_half_a_message_while_two_publishers_write(tmp_path)
             if not writing:
                 break
     assert len(seen) == len(set(seen)) == 200
+
+
+@pytest.mark.processes
+def test_a_worker_outlives_a_redis_that_dies_while_a_task_is_unacknowledged(cluster, redis_server):
+    def send(**options):
+        with Celery(broker=redis_server.url, set_as_current=False) as publisher:
+            publisher.send_task("notifications.tasks.sweep_outbox", **options)
+
+    def a_task_runs():
+        heard = Heartbeat.objects.filter(name="beat")
+        heard.delete()
+        send()
+        wait_until(lambda: heard.exists() or worker.poll() is not None)
+        return heard.exists()
+
+    cluster.env |= {"REDIS_URL": redis_server.url, "TMPDIR": str(cluster.folder)}
+    worker = cluster.worker()
+    send(countdown=3_600)  # it stays unacknowledged, as one does whose acknowledgement met a frozen Redis
+    assert a_task_runs()
+    with Redis.from_url(redis_server.url) as client:
+        wait_until(lambda: client.info("clients")["blocked_clients"])
+    redis_server.stop()
+    wait_until(lambda: "Cannot connect" in cluster.logs() or worker.poll() is not None)
+    redis_server.start()
+    assert a_task_runs()
