@@ -9,10 +9,9 @@ from inventory.history import record
 from inventory.models import Allocation
 from inventory.signals import allocation_changed
 from inventory.terms import today
-from planner import quote_news
 from planner.models.quotes import Quote
 from planner.models.requests import Request
-from planner.quotes import last_as_long_as
+from planner.quotes import follow_expiry
 from planner.transitions import Event, apply, lock_request
 
 WHILE_QUOTED = {"changed": Event.HOLD_CHANGED, "released": Event.HOLD_RELEASED, "expired": Event.HOLD_EXPIRED}
@@ -29,15 +28,11 @@ def follow_hold(*, allocation: Allocation, change: str, actor: str, **_: Any) ->
     if change == "held":
         return
     for quote in current_quotes_on(allocation):
-        request = lock_request(quote.request)
+        request = quote.request = lock_request(quote.request)
         if event := _event(quote, request, allocation, change):
             apply(event, request=request, actor=actor)
         elif change == "extended" and quote.status == Quote.Status.SENT:
-            last_as_long_as(quote, hold=allocation)
-            quote.save(update_fields=["valid_until", "warn_at"])
-            for about in (quote, request):
-                record(about, f"The quote now ends on {quote.valid_until:%d %B %Y, %H:%M %Z}.", actor=actor)
-            quote_news.validity_changed(quote)
+            follow_expiry(quote, hold=allocation, actor=actor)
         elif request.status == Request.Status.WON and change != "confirmed":
             record(request, f"Reservation {allocation} was {change}.", actor=actor)
 

@@ -53,7 +53,7 @@ def fitting_now() -> Iterator[Prospect]:
             yield Prospect(request, option, [])
         else:
             yield Prospect(
-                request, option, [older for older, theirs in served[block_id] if _overlap(term, theirs)]
+                request, option, [older for older, theirs in served[block_id] if term.overlap(theirs)]
             )
 
 
@@ -80,7 +80,3 @@ def _might_fit(need: Need, known: Snapshot) -> bool:
         for block in known.blocks_of(need.gpu, unlisted_too=True)
         if need.place.covers(block.region)
     )
-
-
-def _overlap(one: Term, other: Term) -> bool:
-    return one.start < other.end and other.start < one.end

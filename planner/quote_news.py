@@ -20,29 +20,29 @@ SENT, EXPIRING, CLOSED = "quote.sent", "quote.expiring", "quote.closed"
 
 def quote_sent(quote: Quote) -> None:
     opening = _("Your quote") if quote.version == 1 else _("Your revised quote")
-    _tell_customer(quote, SENT, f"{opening} {quote}: {quote.count:,} × {quote.gpu_name}", "quote_sent")
+    tell_customer(quote, SENT, f"{opening} {quote}: {quote.count:,} × {quote.gpu_name}", "quote_sent")
     _publish(quote, "sent")
 
 
 def quote_expiring(quote: Quote) -> None:
-    _tell_customer(quote, EXPIRING, _("Your quote %s expires soon") % quote, "quote_expiring")
+    tell_customer(quote, EXPIRING, _("Your quote %s expires soon") % quote, "quote_expiring")
     _tell_sales(quote, EXPIRING, f"Quote {quote} expires soon")
 
 
 def validity_changed(quote: Quote) -> None:
     withdraw(about=quote, kinds=[SENT, EXPIRING])
-    _tell_customer(quote, SENT, _("Your quote %s has a new expiry date") % quote, "quote_sent", renewed=True)
+    tell_customer(quote, SENT, _("Your quote %s has a new expiry date") % quote, "quote_sent", renewed=True)
     _publish(quote, "extended")
 
 
 def quote_closed(quote: Quote, *, actor: str, reason: str) -> None:
     withdraw(about=quote, kinds=[SENT, EXPIRING])
     if quote.status == Status.ACCEPTED:
-        _tell_customer(quote, CLOSED, _("Your GPUs are reserved: %s") % quote, "quote_accepted")
+        tell_customer(quote, CLOSED, _("Your GPUs are reserved: %s") % quote, "quote_accepted")
     elif quote.status == Status.EXPIRED:
-        _tell_customer(quote, CLOSED, _("Your quote %s has expired") % quote, "quote_ended")
+        tell_customer(quote, CLOSED, _("Your quote %s has expired") % quote, "quote_ended")
     elif quote.status == Status.WITHDRAWN and actor != CUSTOMER:
-        _tell_customer(quote, CLOSED, _("Your quote %s was withdrawn") % quote, "quote_ended")
+        tell_customer(quote, CLOSED, _("Your quote %s was withdrawn") % quote, "quote_ended")
     if quote.status in (Status.ACCEPTED, Status.DECLINED, Status.EXPIRED):
         _tell_sales(quote, CLOSED, f"Quote {quote} {quote.status}", reason=reason)
     _publish(quote, quote.status)
@@ -69,27 +69,30 @@ def _desk_url(request: Request) -> str:
     return absolute(admin_url(request))
 
 
-def owner_address(request: Request) -> str:
+def _owner_address(request: Request) -> str:
     owner = request.owner
     return owner.email if owner and owner.is_active and owner.email else settings.PLANNER_SALES_EMAIL
 
 
-def _tell_customer(quote: Quote, kind: str, subject: str, template: str, **context: object) -> None:
-    queue_email(
-        kind=kind,
-        to=quote.request.email,
-        subject=subject,
-        template=f"planner/email/{template}.txt",
-        context={"quote": quote, "url": absolute(quote.private_path), **context},
-        about=quote,
-        reply_to=owner_address(quote.request),
-    )
+def tell_customer(about: Request | Quote, kind: str, subject: str, template: str, **context: object) -> None:
+    """With the private link to what it is about. A reply goes to the request's owner."""
+    request, name = (about.request, "quote") if isinstance(about, Quote) else (about, "request")
+    if not request.is_erased:
+        queue_email(
+            kind=kind,
+            to=request.email,
+            subject=subject,
+            template=f"planner/email/{template}.txt",
+            context={name: about, "url": absolute(about.private_path), **context},
+            about=about,
+            reply_to=_owner_address(request),
+        )
 
 
 def _tell_sales(quote: Quote, kind: str, subject: str, *, reason: str = "") -> None:
     queue_email(
         kind=kind,
-        to=owner_address(quote.request),
+        to=_owner_address(quote.request),
         subject=subject,
         template="planner/email/quote_for_sales.txt",
         context={"quote": quote, "reason": reason, "url": _desk_url(quote.request)},

@@ -13,6 +13,7 @@ from inventory.history import record
 from inventory.models import Allocation, Block
 from inventory.money import Money
 from inventory.terms import DAY, Length, Term, today
+from inventory.texts import long_moment
 from planner import quote_news
 from planner.models.quotes import Quote, QuoteWording, latest_quote
 from planner.models.requests import Request
@@ -86,10 +87,22 @@ def freeze(quote: Quote, *, hold: Allocation) -> None:
     quote.hold, quote.count, quote.start = hold, hold.count, hold.start
     quote.gpu_name, quote.gpu_memory_gb, quote.per_machine = gpu.name, gpu.memory_gb, gpu.per_machine
     quote.fabric, quote.region_name, quote.country = block.network, block.region.name, block.region.country
-    last_as_long_as(quote, hold=hold)
+    _last_as_long_as(quote, hold=hold)
 
 
-def last_as_long_as(quote: Quote, *, hold: Allocation) -> None:
+def follow_expiry(quote: Quote, *, hold: Allocation, actor: str) -> None:
+    """Give a waiting quote its hold's new expiry, and tell the customer. The request and the block are locked."""
+    _last_as_long_as(quote, hold=hold)
+    if quote.valid_until > _last_moment(quote.start):
+        message = f"Quote {quote} rests on this hold, and cannot last past the first day of its term."
+        raise Refused(message, field="expires_at")
+    quote.save(update_fields=["valid_until", "warn_at"])
+    for about in (quote, quote.request):
+        record(about, f"The quote now ends on {long_moment(quote.valid_until)}.", actor=actor)
+    quote_news.validity_changed(quote)
+
+
+def _last_as_long_as(quote: Quote, *, hold: Allocation) -> None:
     """A quote ends with its hold. The warning comes a day before, or half-way if there is less time."""
     assert hold.expires_at, "Every hold has an end."
     quote.valid_until = hold.expires_at
@@ -160,9 +173,12 @@ def _check_figures(block: Block, *, count: int, start: date, price: Money) -> No
 
 
 def _validity(start: date, *, days: int) -> datetime:
-    """Never past the term's first day: nobody should accept, and pay for, days that have gone."""
-    until = timezone.now().replace(second=0, microsecond=0) + timedelta(days=days)
-    return min(until, datetime.combine(start + DAY, time.min, UTC))
+    return min(timezone.now().replace(second=0, microsecond=0) + timedelta(days=days), _last_moment(start))
+
+
+def _last_moment(start: date) -> datetime:
+    """The end of the term's first day: nobody should accept, and pay for, days that have gone."""
+    return datetime.combine(start + DAY, time.min, UTC)
 
 
 def _hold(

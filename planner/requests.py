@@ -12,11 +12,14 @@ from inventory.desk import admin_url
 from inventory.errors import Conflict
 from inventory.history import record
 from inventory.needs import Need
+from inventory.terms import long_date
 from notifications.events import publish
 from notifications.links import absolute, follow
 from notifications.outbox import queue_email
 from planner.fit import Option, find_fit
+from planner.models.quotes import latest_quote
 from planner.models.requests import LINK_PURPOSE, Request
+from planner.prospects import fit_for_offer
 from planner.request_answers import answers_of, request_json
 from planner.transitions import Event, apply, lock_request
 
@@ -32,12 +35,18 @@ def booking_path(request: Request) -> str:
 
 
 def option_on_offer(need: Need, key: str | None) -> Option | None:
-    """The option that the customer chose, as it stands now."""
+    """The option that the customer chose, if it still stands at the price that they saw."""
     if not key:
         return None
-    if option := find_fit(need).option(key):
-        return option
-    raise Conflict(_("The option that you chose is no longer on offer."), field="option")
+    option = find_fit(need).option(key)
+    if option is None:
+        raise Conflict(_("The option that you chose is no longer on offer."), field="option")
+    if option.key != key:
+        message = _(
+            "The price of the option that you chose has changed. Check it, and send the request again."
+        )
+        raise Conflict(message, field="option")
+    return option
 
 
 @transaction.atomic
@@ -65,7 +74,7 @@ def submit_request(
         if submission and (first := Request.objects.filter(submission=submission).first()):
             return first
         raise
-    record(request, f"Asked for {need}, from {need.start}.", actor=actor)
+    record(request, f"Asked for {need}, from {long_date(need.start)}.", actor=actor)
     queue_email(
         kind="request.received",
         to=request.email,
@@ -97,7 +106,7 @@ def amend_request(*, request: Request, need: Need, notes: str, actor: str) -> Re
         request.chosen_option = None
     request.save()
     if need != before:
-        change = f"{before}, from {before.start}, became {need}, from {need.start}."
+        change = f"{before}, from {long_date(before.start)}, became {need}, from {long_date(need.start)}."
         request = apply(Event.AMENDED, request=request, actor=actor, reason=change)
     else:
         record(request, "Changed the notes.", actor=actor)
@@ -124,7 +133,7 @@ def _require_open(request: Request) -> None:
 
 
 def _tell_sales(request: Request, *, event: str, headline: str) -> None:
-    summary = f"{headline} {request}: {request.need}"
+    summary, quote = f"{headline} {request}: {request.need}", latest_quote(request)
     queue_email(
         kind=event,
         to=settings.PLANNER_SALES_EMAIL,
@@ -134,7 +143,7 @@ def _tell_sales(request: Request, *, event: str, headline: str) -> None:
             "headline": headline,
             "request": request,
             "answers": answers_of(request),
-            "answer": find_fit(request.need, unlisted_too=True) if request.is_open else None,
+            "answer": fit_for_offer(request, hold=quote.hold if quote else None) if request.is_open else None,
             "desk_url": absolute(admin_url(request)),
         },
         about=request,

@@ -13,13 +13,12 @@ from django.utils.translation import gettext as _
 
 from inventory.history import record
 from inventory.terms import long_date, today
-from notifications.links import absolute
 from notifications.models.messages import Message
-from notifications.outbox import messages_about, queue_email, withdraw_all
+from notifications.outbox import messages_about, withdraw_all
 from planner.models.notes import Note
 from planner.models.requests import Request
-from planner.quote_news import owner_address
-from planner.transitions import Event, apply, lock_request
+from planner.quote_news import tell_customer
+from planner.transitions import Event, apply, lock_request, require_not_erased
 
 # A new request with no date of its own is overdue after this.
 TIME_TO_FIRST_ANSWER = timedelta(days=2)
@@ -99,6 +98,7 @@ def add_note(*, request: Request, text: str, actor: str) -> Note:
 def correct_contact(*, request: Request, name: str, email: str, company: str, actor: str) -> None:
     """A new address gets a new private link, since the old one may have gone to a stranger."""
     request = lock_request(request)
+    require_not_erased(request)
     moved = email != request.email
     request.name, request.email, request.company = name, email, company
     request.save(update_fields=["name", "email", "company"])
@@ -110,16 +110,9 @@ def correct_contact(*, request: Request, name: str, email: str, company: str, ac
 @transaction.atomic
 def renew_link(*, request: Request, actor: str) -> None:
     request = lock_request(request)
+    require_not_erased(request)
     old_path = request.private_path
     withdraw_all(messages_of(request).filter(text__contains=old_path))
     request.revoke_links()
     record(request, "Revoked the private link, and sent a new one.", actor=actor)
-    queue_email(
-        kind="request.link",
-        to=request.email,
-        subject=_("A new link to your request %s") % request,
-        template="planner/email/new_link.txt",
-        context={"request": request, "url": absolute(request.private_path)},
-        about=request,
-        reply_to=owner_address(request),
-    )
+    tell_customer(request, "request.link", _("A new link to your request %s") % request, "new_link")

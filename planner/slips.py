@@ -15,13 +15,12 @@ from inventory.models import Allocation, Block
 from inventory.snapshot import Snapshot, announce_change, snapshot
 from inventory.terms import Term, add_months, long_date, today
 from inventory.timeline import Timeline
-from notifications.links import absolute
 from notifications.outbox import queue_email
 from planner import quotes
 from planner.hold_news import current_quotes_on
 from planner.models.quotes import Quote
 from planner.models.requests import Request
-from planner.quote_news import owner_address
+from planner.quote_news import tell_customer
 from planner.sales_queue import plan_next
 from planner.transitions import close_quote, lock_request
 
@@ -93,7 +92,7 @@ def slip_block(
     for allocation in Allocation.objects.filter(pk__in=before).select_related("block__gpu", "block__region"):
         if allocation.pk in waiting:
             _reissue(current[allocation.pk], hold=allocation, actor=actor)
-        elif allocation.pk in current:
+        elif allocation.pk in current and not current[allocation.pk].request.is_erased:
             _tell_customer(
                 current[allocation.pk].request, allocation, before=before[allocation.pk], actor=actor
             )
@@ -171,20 +170,8 @@ def _reissue(old: Quote, *, hold: Allocation, actor: str) -> None:
 
 def _tell_customer(request: Request, allocation: Allocation, *, before: Term, actor: str) -> None:
     plan_next(request=request, action="Talk the delay through", due_on=today(), actor=actor)
-    queue_email(
-        kind="request.slipped",
-        to=request.email,
-        subject=_("A change to your GPUs for request %s") % request,
-        template="planner/email/slipped.txt",
-        context={
-            "request": request,
-            "allocation": allocation,
-            "before": before,
-            "url": absolute(request.private_path),
-        },
-        about=request,
-        reply_to=owner_address(request),
-    )
+    subject = _("A change to your GPUs for request %s") % request
+    tell_customer(request, "request.slipped", subject, "slipped", allocation=allocation, before=before)
 
 
 def _tell_sales(block: Block, strangers: Iterable[Allocation], *, before: Mapping[int, Term]) -> None:

@@ -118,7 +118,14 @@ def allows(event: Event, request: Request) -> bool:
     return request.status in TABLE[event].status
 
 
+def require_not_erased(request: Request) -> None:
+    if request.is_erased:
+        raise Conflict("This customer's data has been erased. Enter a new request for them.")
+
+
 def require(event: Event, request: Request) -> None:
+    if event is Event.REOPENED:
+        require_not_erased(request)
     if not allows(event, request):
         raise Conflict(f"That cannot be done: request {request} is {request.get_status_display().lower()}.")
 

@@ -6,7 +6,8 @@ Locks go in the order that everything else keeps: blocks, requests, hosts, calls
 from collections.abc import Sequence
 
 from django.db import transaction
-from django.db.models import Model, Q, QuerySet
+from django.db.models import Model, Q, QuerySet, Value
+from django.db.models.functions import Concat, Lower
 from django.utils import timezone
 
 from bookings import invitations
@@ -24,13 +25,12 @@ from notifications.links import Linked
 from notifications.models.alerts import Alert
 from notifications.models.messages import Message
 from planner.models.quotes import Quote, QuoteWording
-from planner.models.requests import Request
+from planner.models.requests import NOWHERE, Request
 from planner.transitions import Event, apply, lock_request
 
 ERASED = "Erased"
-# No mail can reach this domain (RFC 2606).
-NOWHERE = "@erased.invalid"
-IS_ERASED = Q(email__endswith=NOWHERE)
+# Anyone can type the domain, but nobody knows a reference before it is given.
+IS_ERASED = Q(email=Concat(Lower("reference"), Value(NOWHERE)))
 HISTORY_LINE = "Personal data was erased."
 
 

@@ -75,7 +75,7 @@ STEPS = {
     ),
     "lose": Step(
         "Mark as lost",
-        "Any hold is released, any quote withdrawn and any call cancelled. The customer is not told the reason.",
+        "Any hold is released, any quote withdrawn and any call cancelled. The reason is not sent.",
         "The request is marked as lost.",
         lambda request, form, actor: sales_queue.lose(request=request, actor=actor, **form.cleaned_data),
         lambda request, quote: request.is_open,

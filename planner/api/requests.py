@@ -1,7 +1,7 @@
 """Requests: a customer's own by its private token, and all of them for staff."""
 
 from datetime import date, datetime
-from typing import Any
+from typing import Annotated, Any
 
 from django.db.models import QuerySet
 from django.http import HttpRequest
@@ -9,6 +9,7 @@ from ninja import Field, Router, Schema, Status
 from ninja.pagination import paginate
 from pydantic import model_validator
 
+from inventory.api.choices import spelled_out
 from inventory.forms import NeedForm, require_valid
 from inventory.history import actor_of
 from inventory.needs import Need
@@ -34,7 +35,9 @@ class RequestIn(NeedIn):
     email: str
     company: str | None = None
     notes: str | None = None
-    option: str | None = Field(None, description="The `key` of an option of `GET fit`; 409 if it has gone.")
+    option: str | None = Field(
+        None, description="The `key` of an option of `GET fit`; 409 if it has gone, or its price has changed."
+    )
 
 
 class RequestChanges(Schema):
@@ -55,7 +58,7 @@ class RequestChanges(Schema):
 
 class RequestOut(Schema):
     reference: str
-    status: Request.Status
+    status: Annotated[Request.Status, spelled_out(Request.Status)]
     created_at: datetime
     gpu: str
     count: int
@@ -108,7 +111,9 @@ def create_request(request: HttpRequest, body: RequestIn) -> Status[dict[str, An
 
 @router.get("requests", response=list[RequestOut], summary="List requests")
 @paginate
-def list_requests(request: HttpRequest, status: Request.Status | None = None) -> QuerySet[Request]:
+def list_requests(
+    request: HttpRequest, status: Annotated[Request.Status, spelled_out(Request.Status)] | None = None
+) -> QuerySet[Request]:
     """Every customer's requests, the newest first, without their private links."""
     requests = Request.objects.select_related("gpu", "region", "backup_gpu").order_by("-pk")
     return requests.filter(status=status) if status else requests

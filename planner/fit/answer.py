@@ -30,7 +30,7 @@ class Answer:
     block: Block | None  # the one that the reason speaks of
 
     def option(self, key: str) -> Option | None:
-        return next((option for option in self.options if option.key == key), None)
+        return next((option for option in self.options if option.is_named_by(key)), None)
 
     def as_json(self) -> dict[str, Any]:
         options = [option.as_json() for option in self.options]

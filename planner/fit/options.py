@@ -8,6 +8,9 @@ from inventory.money import Money
 from inventory.terms import Length, Term
 from planner.costs import cost_of
 
+# A key ends with the price that was shown, so that a later change to it can be noticed.
+BEFORE_PRICE = "_"
+
 
 @dataclass(frozen=True)
 class Option:
@@ -37,7 +40,13 @@ class Option:
     @property
     def key(self) -> str:
         """Names the option in a URL. Options are never stored, so it is looked for in a fresh answer."""
-        return f"{self.block.pk}.{self.count}.{self.term.start}.{self.length.code}"
+        price = self.price
+        shown = f"{price.amount:.4f}{price.currency}" if price else ""
+        return f"{self.block.pk}.{self.count}.{self.term.start}.{self.length.code}{BEFORE_PRICE}{shown}"
+
+    def is_named_by(self, key: str) -> bool:
+        """Whether the key is for the same GPUs and dates, whatever has become of the price."""
+        return key.partition(BEFORE_PRICE)[0] == self.key.partition(BEFORE_PRICE)[0]
 
     def as_json(self) -> dict[str, Any]:
         """The form that the API and the command give, and that a request keeps of the chosen option."""

@@ -5,7 +5,7 @@ from planner.models.requests import Request
 
 
 class Note(models.Model):
-    """What staff write down about a request. The customer never sees it."""
+    """What staff write down about a request. Only a copy of their data shows it to the customer."""
 
     request = models.ForeignKey(Request, models.CASCADE, related_name="staff_notes")
     author = models.CharField(max_length=200)

@@ -11,6 +11,8 @@ from inventory.terms import Length
 from notifications.links import Linked
 
 LINK_PURPOSE = "request"
+# What follows the reference in the address that erasure leaves. No mail can reach this domain (RFC 2606).
+NOWHERE = "@erased.invalid"
 
 
 def new_request_reference() -> str:
@@ -80,6 +82,14 @@ class Request(Linked):
     @property
     def is_open(self) -> bool:
         return self.status in self.OPEN
+
+    @property
+    def is_erased(self) -> bool:
+        return self.email == f"{self.reference.lower()}{NOWHERE}"
+
+    @property
+    def chosen_key(self) -> str:
+        return self.chosen_option["key"] if self.chosen_option else ""
 
     @property
     def private_token(self) -> str:

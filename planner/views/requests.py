@@ -6,10 +6,10 @@ from django.shortcuts import redirect, render
 from django.urls import path, reverse
 from django.utils.http import urlencode
 from django.utils.translation import gettext as _
-from django.views.decorators.http import require_http_methods, require_safe
+from django.views.decorators.http import require_safe
 
 from inventory.errors import Refused
-from inventory.forms import NeedForm, show_refusal
+from inventory.forms import NeedForm, page_with_form, show_refusal
 from inventory.history import CUSTOMER
 from planner.estimates import saved_sizing
 from planner.fit import find_fit
@@ -26,10 +26,8 @@ from planner.requests import (
     withdraw_request,
 )
 
-form_page = require_http_methods(["GET", "HEAD", "POST"])
 
-
-@form_page
+@page_with_form
 def send(request: HttpRequest) -> HttpResponse:
     """The URL holds the question and the chosen option. The form adds who is asking."""
     question = {name: request.GET.get(name, "") for name in request.GET if name != "option"}
@@ -66,7 +64,7 @@ def send(request: HttpRequest) -> HttpResponse:
         "option_has_gone": key and not option,
         "sizing_is_lost": question.get("sizing") and not sizing,
         "planner_url": planner_url,
-        "send_url": f"{request.path}?{urlencode(question | ({'option': key} if option else {}))}",
+        "send_url": f"{request.path}?{urlencode(question | ({'option': option.key} if option else {}))}",
     }
     return render(request, "planner/requests/send.html", context)
 
@@ -82,13 +80,13 @@ def status(request: HttpRequest, token: str) -> HttpResponse:
         "token": token,
         "answers": answers_of(found),
         "answer": answer,
-        "option": answer and found.chosen_option and answer.option(found.chosen_option["key"]),
+        "option": answer and answer.option(found.chosen_key),
         "question": urlencode(found.need.query()),
     }
     return render(request, "planner/requests/status.html", context)
 
 
-@form_page
+@page_with_form
 def amend(request: HttpRequest, token: str) -> HttpResponse:
     found = request_for(token)
     if not found.is_open:
@@ -108,7 +106,7 @@ def amend(request: HttpRequest, token: str) -> HttpResponse:
     return render(request, "planner/requests/amend.html", context)
 
 
-@form_page
+@page_with_form
 def withdraw(request: HttpRequest, token: str) -> HttpResponse:
     found = request_for(token)
     if request.method != "POST":

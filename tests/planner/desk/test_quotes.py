@@ -199,3 +199,10 @@ def test_subscribers_hear_of_each_quote_and_status_without_the_private_link(aske
     assert events[-2]["data"]["total"] == str(quote.total.amount)
     assert (events[-1]["data"]["previous_status"], events[-1]["data"]["status"]) == ("quoted", "won")
     assert asked.private_token not in str(events)
+
+
+def test_extending_the_hold_cannot_keep_its_quote_open_past_the_first_day_of_the_term(block):
+    quote = offer(RequestFactory(start=today() + 3 * DAY), block, valid_days=1)
+    with pytest.raises(Refused, match="first day"):
+        holds.extend_hold(hold=quote.hold, until=timezone.now() + 5 * DAY, actor="sales")
+    assert fresh(quote).valid_until == fresh(quote.hold).expires_at == quote.valid_until

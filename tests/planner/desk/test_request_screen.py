@@ -193,7 +193,7 @@ def test_an_email_that_no_mail_server_took_does_not_read_as_sent(sales, asked, b
 
 
 def test_an_erased_request_takes_no_more_steps(sales):
-    erased = RequestFactory(email="r-1@erased.invalid", status=Request.Status.LOST)
+    erased = RequestFactory(reference="R-1", email="r-1@erased.invalid", status=Request.Status.LOST)
     assert sales.get(desk_url("change", erased.pk)).context["steps"] == {}
     assert "has been erased" in sales.post(desk_url("step", erased.pk, "reopen"), {"yes": 1}).text
     assert fresh(erased).status == Request.Status.LOST

@@ -6,6 +6,7 @@ from inventory import holds
 from inventory.errors import Conflict
 from inventory.history import history_of
 from inventory.terms import DAY
+from notifications.models.messages import Message
 from planner import quotes
 from planner.requests import amend_request, withdraw_request
 from planner.transitions import TABLE, Event, apply
@@ -129,3 +130,10 @@ def test_a_reservation_that_ends_early_stays_won(asked, block, time_machine):
     holds.release(allocation=quote.hold, actor="sales")
     assert fresh(asked).status == "won"
     assert history_of(asked).first().text == f"Reservation {quote.hold} was released."
+
+
+def test_the_email_about_an_amendment_does_not_count_the_requests_own_hold_against_it(block, settings):
+    asked = offer(RequestFactory(count=block.count), block).request
+    amend_request(request=asked, need=asked.need, notes="With more storage", actor="customer")
+    told = Message.objects.get(kind="request.amended", recipient=settings.PLANNER_SALES_EMAIL)
+    assert "with unlisted blocks: fits" in told.text

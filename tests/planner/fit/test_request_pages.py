@@ -10,7 +10,8 @@ import pytest
 from django.db import connection
 
 from inventory.history import history_of
-from inventory.models import Allocation
+from inventory.models import Allocation, Block
+from inventory.snapshot import announce_change
 from notifications.models.messages import Message
 from planner.models.quotes import Quote
 from planner.models.requests import Request
@@ -178,3 +179,16 @@ def test_withdrawing_frees_the_hold_once_and_closes_the_request_to_changes(clien
     assert (sent.status, sent.count) == ("withdrawn", 64)
     assert not Allocation.objects.live().exists()
     assert Message.objects.filter(kind="request.withdrawn").count() == 1
+
+
+@pytest.mark.parametrize("price", ["2.50", None])
+def test_a_price_that_changed_meanwhile_is_shown_before_anything_is_stored(client, block_a, price):
+    link = client.get(option_links(client)[1]).context["send_url"]
+    Block.objects.update(price_per_gpu_hour=price)
+    announce_change()
+    response = client.post(link, CONTACT)
+    assert "has changed" in response.text
+    assert ("€2.10" in response.text, "€2.50" in response.text) == (False, bool(price))
+    assert not Request.objects.exists()
+    client.post(response.context["send_url"], CONTACT)
+    assert Request.objects.get().chosen_option["price_per_gpu_hour"] == (price and "2.5000")
