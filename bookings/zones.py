@@ -4,6 +4,8 @@ from functools import cache
 from importlib.resources import files
 from zoneinfo import ZoneInfo
 
+from django.utils.translation import gettext as _
+
 from inventory.errors import Refused
 
 
@@ -16,7 +18,7 @@ def find_zone(name: str) -> ZoneInfo | None:
 def parse_zone(name: str, *, field: str = "zone") -> ZoneInfo:
     if zone := find_zone(name):
         return zone
-    raise Refused(f"{name[:64]!r} is not a time zone. Give a name such as Europe/Berlin.", field=field)
+    raise Refused(_("%r is not a time zone. Give a name such as Europe/Berlin.") % name[:64], field=field)
 
 
 @cache

@@ -1,7 +1,12 @@
 from django.apps import AppConfig
 from django.conf import settings
 from django.core import checks
+from django.db.models import AutoField, BigAutoField
 from django.db.models.signals import post_migrate
+from django.utils import translation
+
+from config.lookups import KeyIn
+from inventory.language import use_catalogue
 
 
 class ConfigConfig(AppConfig):
@@ -9,9 +14,12 @@ class ConfigConfig(AppConfig):
     verbose_name = "Access"
 
     def ready(self) -> None:
+        use_catalogue(translation)  # before anything imports the modules that need it
         from config.roles import create_roles
 
         post_migrate.connect(create_roles, sender=self)
+        AutoField.register_lookup(KeyIn)
+        BigAutoField.register_lookup(KeyIn)
         checks.register(rate_limits_are_on, checks.Tags.security, deploy=True)
 
 

@@ -12,6 +12,7 @@ from functools import lru_cache
 
 from inventory.catalogue import GpuSpec
 from inventory.errors import Refused
+from inventory.language import gettext as _
 
 MAX_SPELLING_CHARS = 100
 
@@ -44,7 +45,9 @@ class Parts:
 def match_gpu(spelling: str, gpus: Iterable[GpuSpec], spellings: Mapping[str, str]) -> str:
     """The name of the GPU that is meant. `spellings` maps an operator's own spellings to names."""
     if len(spelling) > MAX_SPELLING_CHARS:
-        raise Refused(f"A GPU's name has at most {MAX_SPELLING_CHARS} characters.", field="gpu")
+        raise Refused(
+            _("A GPU's name has at most {most} characters.").format(most=MAX_SPELLING_CHARS), field="gpu"
+        )
     gpus = list(gpus)
     known = {plain(text): name for text, name in spellings.items()} | {plain(g.name): g.name for g in gpus}
     if plain(spelling) in known:
@@ -54,9 +57,15 @@ def match_gpu(spelling: str, gpus: Iterable[GpuSpec], spellings: Mapping[str, st
         return names[0]
     shown = "".join(filter(str.isprintable, spelling)).strip()
     if names:
-        raise Refused(f"“{shown}” is ambiguous: write {' or '.join(names)}.", field="gpu")
+        raise Refused(
+            _("“{shown}” is ambiguous: write {names}.").format(shown=shown, names=_(" or ").join(names)),
+            field="gpu",
+        )
     choices = ", ".join(gpu.name for gpu in gpus)
-    raise Refused(f"“{shown}” is an unknown GPU. The known types are {choices}.", field="gpu")
+    raise Refused(
+        _("“{shown}” is an unknown GPU. The known types are {choices}.").format(shown=shown, choices=choices),
+        field="gpu",
+    )
 
 
 @lru_cache(maxsize=1024)

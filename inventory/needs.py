@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from datetime import date
 
+from django.utils.translation import gettext as _
+
 from inventory.models import Block, GpuType, Region
 from inventory.terms import Length, Term
 from inventory.timeline import Timeline
@@ -27,7 +29,7 @@ class Place:
         return self.region.slug if self.region else "eu" if self.eu_only else ""
 
     def __str__(self) -> str:
-        return self.region.name if self.region else "any EU region" if self.eu_only else "any region"
+        return self.region.name if self.region else _("any EU region") if self.eu_only else _("any region")
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,8 @@ class Need:
         return {name: str(value) for name, value in values.items() if value}
 
     def __str__(self) -> str:
-        return f"{self.count:,} × {self.gpu} for {self.length} in {self.place}"
+        values = {"gpus": f"{self.count:,} × {self.gpu}", "length": self.length, "place": self.place}
+        return _("%(gpus)s for %(length)s in %(place)s") % values
 
 
 def first_start_in(

@@ -9,6 +9,7 @@ from uuid import UUID, uuid4
 
 from django.db import connection
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from inventory.catalogue import GpuSpec
 from inventory.errors import Refused
@@ -52,7 +53,7 @@ class Snapshot:
         for region in self.regions:
             if wanted in (region.slug, region.name.casefold()):
                 return region
-        raise Refused(f"There is no region called “{name_or_slug[:80]}”.", field="region")
+        raise Refused(_("There is no region called “%s”.") % name_or_slug[:80], field="region")
 
 
 _latest: Snapshot | None = None

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
 
+from inventory.language import gettext as _
+from inventory.language import ngettext
+
 DAY = timedelta(days=1)
 
 
@@ -20,7 +23,8 @@ def add_months(day: date, months: int) -> date:
 
 
 def long_date(day: date) -> str:
-    return f"{day.day} {day:%B %Y}"
+    month = f"{day:%B}"  # Django's own catalogues hold these names
+    return _("{day} {month} {year}").format(day=day.day, month=_(month), year=day.year)
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,7 @@ class Term:
         return self.overlap(Term(day, date.max))
 
     def __str__(self) -> str:
-        return f"{long_date(self.start)} to {long_date(self.last_day)}"
+        return _("{first} to {last}").format(first=long_date(self.start), last=long_date(self.last_day))
 
 
 @dataclass(frozen=True)
@@ -76,5 +80,6 @@ class Length:
         return bool(self.months or self.weeks)
 
     def __str__(self) -> str:
-        number, unit = (self.weeks, "week") if self.weeks else (self.months, "month")
-        return f"{number} {unit}{'' if number == 1 else 's'}" if self else "none"
+        if self.weeks:
+            return ngettext("{:,} week", "{:,} weeks", self.weeks).format(self.weeks)
+        return ngettext("{:,} month", "{:,} months", self.months).format(self.months) if self else _("none")

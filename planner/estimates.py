@@ -4,6 +4,7 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from inventory.errors import Refused
+from inventory.language import gettext as _
 from planner.size_forms import SizingForm
 from planner.sizing import figures, working
 
@@ -23,17 +24,17 @@ def saved_sizing(query: str) -> dict[str, Any] | None:
         return None
     model, job, readiness = answer.question.model, answer.question.job, answer.question.readiness
     lines = [
-        ("Model", model.name),
-        ("Job", job.label),
+        (_("Model"), model.name),
+        (_("Job"), job.label),
         *working.model_lines(model, job),
-        *([("Settings", working.training_settings(model, job))] if job.trains else []),
-        ("Set-up", figures.set_up(answer.focus)),
+        *([(_("Settings"), working.training_settings(model, job))] if job.trains else []),
+        (_("Set-up"), figures.set_up(answer.focus)),
         *figures.headline(answer.sizing, answer.focus),
         *working.storage_lines(model, job),
-        *([("Tier", answer.tier.name)] if answer.tier else []),
-        *([("Data residency", "EU only")] if answer.question.eu_only else []),
-        *(("Readiness", verdict) for verdict in readiness.verdicts()),
-        *(("Note", note) for note in (*model.notes, *answer.cautions)),
+        *([(_("Tier"), answer.tier.name)] if answer.tier else []),
+        *([(_("Data residency"), _("EU only"))] if answer.question.eu_only else []),
+        *((_("Readiness"), verdict) for verdict in readiness.verdicts()),
+        *((_("Note"), note) for note in (*model.notes, *answer.cautions)),
     ]
     return {
         "summary": figures.summary(answer),

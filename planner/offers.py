@@ -10,8 +10,9 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from inventory.errors import Refused
-from inventory.models import Block, GpuType, Market, Stock
+from inventory.models import GpuType, Market, Stock
 from inventory.money import Money
+from inventory.openings import current_openings
 from inventory.snapshot import Snapshot
 from inventory.terms import add_months, today
 from planner.sizing.cost import Offer
@@ -52,10 +53,13 @@ def _offer(known: Snapshot, gpu: GpuType, stock: list[Stock], *, eu_only: bool) 
         row for row in stock if row.gpu_id == gpu.pk and gpu.sold_as_vm and (row.region.in_eu or not eu_only)
     ]
     on_demand = [row for row in rows if row.market == Market.ON_DEMAND]
-    free = {
-        block: _most_free(known, block) for block in known.blocks_of(gpu) if block.region.in_eu or not eu_only
-    }
-    blocks = [block for block, count in free.items() if count]
+    soon = add_months(today(), MONTHS_AHEAD)
+    openings = [
+        each
+        for each in current_openings(known, today())
+        if each.block.gpu_id == gpu.pk and each.start <= soon and (each.block.region.in_eu or not eu_only)
+    ]
+    blocks = {each.block for each in openings}
     regions = {row.region for row in rows} | {block.region for block in blocks}
     reserved = _lowest(block.price for block in blocks)
     return Offer(
@@ -70,15 +74,9 @@ def _offer(known: Snapshot, gpu: GpuType, stock: list[Stock], *, eu_only: bool) 
             (size for row in on_demand for size in gpu.spec().vm_sizes() if size <= row.free_at_once),
             default=0,
         ),
-        free_in_one_block=max(free.values(), default=0),
+        free_in_one_block=max((each.count for each in openings), default=0),
         eu_regions=tuple(sorted(region.name for region in regions if region.in_eu)),
     )
-
-
-def _most_free(known: Snapshot, block: Block) -> int:
-    timeline, first = known.timelines[block.pk], today()
-    last = add_months(first, MONTHS_AHEAD)
-    return max(map(timeline.free_on, [first, *(day for day in timeline.days if first < day <= last)]))
 
 
 def _lowest(prices: Iterable[Money | None]) -> Money | None:

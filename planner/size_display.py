@@ -5,6 +5,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django.urls import reverse
+from django.utils.translation import gettext as _
 
 from inventory.limits import MAX_MONTHS
 from inventory.terms import Length
@@ -31,7 +32,9 @@ def memory_bar(answer: Answer, option: Option) -> Bar:
         parts = figures.segments(option.detailed, answer.question.job.requests)
         capacity, amount = option.detailed.capacity_bytes, gib
     else:
-        parts = [figures.Segment("weights", "First cut", -(-answer.sizing.first_cut_bytes // option.count))]
+        parts = [
+            figures.Segment("weights", _("First cut"), -(-answer.sizing.first_cut_bytes // option.count))
+        ]
         capacity, amount = option.offer.gpu.memory_gb * GB, gb
     whole = max(capacity, sum(part.size_bytes for part in parts))
     segments, start = [], 0

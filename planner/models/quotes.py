@@ -155,7 +155,8 @@ class Quote(Wording):
 
     @property
     def summary(self) -> str:
-        return f"{self.count:,} × {self.gpu_name} in {self.region_name}, {self.term}"
+        values = {"gpus": f"{self.count:,} × {self.gpu_name}", "place": self.region_name, "term": self.term}
+        return _("%(gpus)s in %(place)s, %(term)s") % values
 
     @property
     def price(self) -> Money:

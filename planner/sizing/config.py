@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from inventory.errors import Refused
+from inventory.language import gettext as _
 from inventory.limits import MAX_JSON_BYTES, MAX_JSON_DEPTH
 from planner.sizing.numbers import excerpt
 
@@ -47,35 +48,43 @@ def decode(content: bytes | str) -> dict[str, Any]:
     if isinstance(content, str):
         content = content.encode(errors="replace")
     if len(content) > MAX_JSON_BYTES:
-        raise refuse("The config is larger than 1 MB. A model's config.json is a few kilobytes.")
+        raise refuse(_("The config is larger than 1 MB. A model's config.json is a few kilobytes."))
     if not content.strip():
-        raise refuse("The config is empty.")
+        raise refuse(_("The config is empty."))
     if fenced := CODE_FENCE.fullmatch(content.strip()):
         content = fenced[1]
     try:
         return checked(json.loads(content))
     except json.JSONDecodeError as error:
-        place = f"line {error.lineno}, column {error.colno}"
+        place = _("line {lineno}, column {colno}").format(lineno=error.lineno, colno=error.colno)
         if found := error.doc[error.pos : error.pos + 20].strip():
-            place += f", before {excerpt(found.splitlines()[0])}"
-        raise refuse(f"The config is not valid JSON: {error.msg.removesuffix(' at')} at {place}.") from None
+            place += _(", before {text}").format(text=excerpt(found.splitlines()[0]))
+        raise refuse(
+            _("The config is not valid JSON: {fault} at {place}.").format(
+                fault=error.msg.removesuffix(" at"), place=place
+            )
+        ) from None
     except UnicodeDecodeError:
-        raise refuse("The config is not UTF-8 text. Give the model's config.json, not its weights.") from None
+        raise refuse(
+            _("The config is not UTF-8 text. Give the model's config.json, not its weights.")
+        ) from None
     except RecursionError:
-        raise refuse(f"The config is nested more than {MAX_JSON_DEPTH} deep.") from None
+        raise refuse(_("The config is nested more than {most} deep.").format(most=MAX_JSON_DEPTH)) from None
     except ValueError:
-        raise refuse("The config holds a number with too many digits.") from None
+        raise refuse(_("The config holds a number with too many digits.")) from None
 
 
 def checked(document: object) -> dict[str, Any]:
     if not isinstance(document, dict):
-        raise refuse("This JSON is not a model's config: it must be an object with keys such as hidden_size.")
+        raise refuse(
+            _("This JSON is not a model's config: it must be an object with keys such as hidden_size.")
+        )
     level: list[Any] = [document]
-    for _ in range(MAX_JSON_DEPTH):
+    for _level in range(MAX_JSON_DEPTH):
         children = (child for node in level for child in (node.values() if isinstance(node, dict) else node))
         level = [child for child in children if isinstance(child, dict | list)]
     if level:
-        raise refuse(f"The config is nested more than {MAX_JSON_DEPTH} deep.")
+        raise refuse(_("The config is nested more than {most} deep.").format(most=MAX_JSON_DEPTH))
     return document
 
 
@@ -111,17 +120,17 @@ class Config:
             value = int(value)
         if value is None or value == 0:
             if otherwise is None:
-                raise refuse(f"The config gives no {key}, so the model cannot be counted.")
+                raise refuse(_("The config gives no {key}, so the model cannot be counted.").format(key=key))
             return otherwise
         if type(value) is not int or not 0 < value <= most:
-            raise self._wrong(key, f"a whole number from 1 to {most:,}")
+            raise self._wrong(key, _("a whole number from 1 to {most:,}").format(most=most))
         return value
 
     def flag(self, key: str | bool) -> bool:
         """A switch in the config, or one that the family fixes."""
         value = key if isinstance(key, bool) else self.get(key)
         if value not in (True, False, None):
-            raise self._wrong(str(key), "true or false")
+            raise self._wrong(str(key), _("true or false"))
         return bool(value)
 
     def text(self, key: str) -> str:
@@ -133,20 +142,20 @@ class Config:
     def items(self, key: str, *, most: int = MAX_LAYERS) -> list[Any]:
         value = self.get(key)
         if not isinstance(value, list | None) or len(value or ()) > most:
-            raise self._wrong(key, f"a list of at most {most:,} entries")
+            raise self._wrong(key, _("a list of at most {most:,} entries").format(most=most))
         return value or []
 
     def entry(self, key: str, index: int) -> str:
         """One layer's entry in a list that names each layer's kind, or "" without such a list."""
         entries = self.items(key)
         if entries and (index >= len(entries) or not isinstance(entries[index], str)):
-            raise refuse(f"In the config, {key} must name the kind of every layer.")
+            raise refuse(_("In the config, {key} must name the kind of every layer.").format(key=key))
         return entries[index] if entries else ""
 
     def section(self, key: str) -> "Config | None":
         value = self.values.get(key)
         if not isinstance(value, dict | None):
-            raise self._wrong(key, "an object")
+            raise self._wrong(key, _("an object"))
         return None if value is None else Config(value, self.used.setdefault(key, {}))
 
     def hoisting(self, *sections: str) -> "Config":
@@ -156,4 +165,8 @@ class Config:
 
     def _wrong(self, key: str, wanted: str) -> Refused:
         name = self.spelling(key) or key
-        return refuse(f"In the config, {name} must be {wanted}, not {excerpt(self.get(key))}.")
+        return refuse(
+            _("In the config, {name} must be {wanted}, not {given}.").format(
+                name=name, wanted=wanted, given=excerpt(self.get(key))
+            )
+        )

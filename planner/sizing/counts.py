@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Literal
 
 from inventory.catalogue import GpuSpec
+from inventory.language import gettext as _
 from inventory.limits import MAX_COUNT
 from planner.sizing.numbers import MIB, counted
 
@@ -23,8 +24,10 @@ def route(gpu: GpuSpec, count: int) -> Route:
 
 def describe_route(gpu: GpuSpec, count: int) -> str:
     if count <= gpu.per_machine:
-        return "one VM"
-    return f"a cluster of {counted(gpu.whole_machines(count) // gpu.per_machine, 'machine')}"
+        return _("one VM")
+    return _("a cluster of {machines}").format(
+        machines=counted(gpu.whole_machines(count) // gpu.per_machine, "machine")
+    )
 
 
 def sold_count(gpu: GpuSpec, at_least: int) -> int:

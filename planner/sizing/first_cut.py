@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from inventory.catalogue import GpuSpec
+from inventory.language import gettext as _
 from planner.sizing.counts import sold_count
 from planner.sizing.job import Job
 from planner.sizing.model import Model
@@ -31,15 +32,17 @@ def arithmetic(model: Model, job: Job) -> str:
     factors = f"{rounded(width)} {'byte' if width == 1 else 'bytes'} × {OVERHEAD_PERCENT / 100}"
     if job.trains_all_weights:
         factors = "(2 + 2 + 12) bytes"
-    return f"{model.parameters:,} parameters × {factors} = {gb(needed_bytes(model, job))}"
+    return _("{parameters:,} parameters × {factors} = {needed}").format(
+        parameters=model.parameters, factors=factors, needed=gb(needed_bytes(model, job))
+    )
 
 
 def left_out(job: Job) -> str:
     if job.trains_all_weights:
-        return "The first cut counts weights, gradients and optimizer, but no activations or logits."
+        return _("The first cut counts weights, gradients and optimizer, but no activations or logits.")
     if job.trains:
-        return "The first cut counts the frozen weights and a fifth more, whatever the length and batch."
-    return "The first cut counts the weights and a fifth more, whatever the context and the requests."
+        return _("The first cut counts the frozen weights and a fifth more, whatever the length and batch.")
+    return _("The first cut counts the weights and a fifth more, whatever the context and the requests.")
 
 
 def first_cut(needed: int, job: Job, gpu: GpuSpec) -> FirstCut:
@@ -48,4 +51,8 @@ def first_cut(needed: int, job: Job, gpu: GpuSpec) -> FirstCut:
     spare = memory_gb * GB - needed
     tight = job.trains_all_weights and spare < TIGHT_SHARE * memory_gb * GB
     each = f", {gb(spare / count)} a GPU" if count > 1 else ""
-    return FirstCut(count, memory_gb, f"Only {gb(spare)} is left for activations{each}." if tight else "")
+    return FirstCut(
+        count,
+        memory_gb,
+        _("Only {spare} is left for activations{each}.").format(spare=gb(spare), each=each) if tight else "",
+    )

@@ -11,6 +11,7 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 import requests
 
 from inventory.errors import Refused
+from inventory.language import gettext as _
 from inventory.limits import MAX_JSON_BYTES
 from planner.sizing.config import decode
 from planner.sizing.model import Model
@@ -27,7 +28,7 @@ SEGMENT = r"[A-Za-z0-9](?:[A-Za-z0-9_.-]{0,94}[A-Za-z0-9_])?"
 REPOSITORY = re.compile(
     rf"(?P<name>{SEGMENT}(?:/{SEGMENT})?)(?:(?:@|/(?:tree|blob|resolve|raw)/)(?P<revision>{SEGMENT})(?:/.*)?)?/?"
 )
-INSTEAD = "Paste its config.json instead, or give its parameter count."
+INSTEAD = _("Paste its config.json instead, or give its parameter count.")
 
 
 class HubRefused(Refused):
@@ -80,7 +81,7 @@ class Hub:
             return reading.result.result(max(0, left_s if wait_s is None else min(wait_s, left_s)))
         except (TimeoutError, Refused) as error:
             if isinstance(error, TimeoutError) and wait_s is not None and wait_s < left_s:
-                raise StillReading("The hub has not answered yet.") from None
+                raise StillReading(_("The hub has not answered yet.")) from None
             with self._lock:
                 self._readings.pop(repository, None)
             raise (error if isinstance(error, Refused) else self._too_slow()) from None
@@ -92,7 +93,7 @@ class Hub:
             if reading and now - reading.started < (CACHE_S if _succeeded(reading) else 2 * self.deadline_s):
                 return reading
             if not self._readers.acquire(blocking=False):
-                raise HubRefused("Too many models are being read from the hub just now.")
+                raise HubRefused(_("Too many models are being read from the hub just now."))
             if len(self._readings) >= CACHE_SIZE:
                 del self._readings[next(iter(self._readings))]
             reading = self._readings[repository] = Reading(now, Future())
@@ -106,7 +107,7 @@ class Hub:
         except requests.Timeout:
             reading.result.set_exception(self._too_slow())
         except (requests.RequestException, ValueError):
-            reading.result.set_exception(HubRefused("The hub cannot be reached."))
+            reading.result.set_exception(HubRefused(_("The hub cannot be reached.")))
         except Exception as error:
             reading.result.set_exception(error)
         finally:
@@ -124,9 +125,13 @@ class Hub:
             model = read_config(document, name=repository.name)
         except Refused as error:
             if total := _total(self._about(session, repository, until)):
-                note = "We cannot read this model's architecture, so this is the hub's own count."
+                note = _("We cannot read this model's architecture, so this is the hub's own count.")
                 return Model(repository.name, total, notes=(note,), reference=str(total))
-            raise HubRefused(f"The hub's config.json for {repository.name} cannot be used. {error}") from None
+            raise HubRefused(
+                _("The hub's config.json for {name} cannot be used. {error}").format(
+                    name=repository.name, error=error
+                )
+            ) from None
         if model.exact or not (total := _total(self._about(session, repository, until))):
             return model
         return read_config(document, name=repository.name, hub_parameters=total)
@@ -155,7 +160,7 @@ class Hub:
     def _get(self, session: requests.Session, path: str, until: float, *, token: str) -> tuple[int, bytes]:
         """Through the adapter, because a session reads a redirect's whole body and adds .netrc logins."""
         url = self.endpoint + path
-        for _ in range(MAX_REDIRECTS + 1):
+        for _hop in range(MAX_REDIRECTS + 1):
             at_hub = urlsplit(url)[:2] == urlsplit(self.endpoint)[:2]
             headers = {"Authorization": f"Bearer {token}"} if token and at_hub else {}
             request = requests.Request("GET", url, headers=headers).prepare()
@@ -169,20 +174,22 @@ class Hub:
                 if not response.is_redirect:
                     return response.status_code, self._body(response, until) if response.ok else b""
                 url = urljoin(url, response.headers["Location"])
-        raise HubRefused("The hub redirects too often.")
+        raise HubRefused(_("The hub redirects too often."))
 
     def _body(self, response: requests.Response, until: float) -> bytes:
         content = bytearray()
         for chunk in response.iter_content(1024):
             content += chunk
             if len(content) > MAX_JSON_BYTES:
-                raise HubRefused("The hub's answer is larger than 1 MB.")
+                raise HubRefused(_("The hub's answer is larger than 1 MB."))
             if time.monotonic() > until:
                 raise self._too_slow()
         return bytes(content)
 
     def _too_slow(self) -> HubRefused:
-        return HubRefused(f"The hub did not answer within {self.deadline_s:g} seconds.")
+        return HubRefused(
+            _("The hub did not answer within {deadline_s:g} seconds.").format(deadline_s=self.deadline_s)
+        )
 
 
 def _succeeded(reading: Reading) -> bool:
@@ -197,9 +204,11 @@ def _total(about: dict[str, Any]) -> int:
 
 def _explain(status: int, name: str) -> str:
     if status in (401, 403):
-        return f"The hub does not show {excerpt(name)}: it is gated, private or does not exist."
+        return _("The hub does not show {name}: it is gated, private or does not exist.").format(
+            name=excerpt(name)
+        )
     if status == 404:
-        return f"The hub has no config.json for {excerpt(name)}."
+        return _("The hub has no config.json for {name}.").format(name=excerpt(name))
     if status == 429:
-        return "The hub is rate limiting this site just now."
-    return f"The hub answered with an error ({status})."
+        return _("The hub is rate limiting this site just now.")
+    return _("The hub answered with an error ({status}).").format(status=status)

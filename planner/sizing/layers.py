@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from math import ceil
 from typing import Any
 
+from inventory.language import gettext as _
 from planner.sizing import parts
 from planner.sizing.config import Config, refuse
 from planner.sizing.model import Layer, Part
@@ -145,7 +146,7 @@ def searched(family: Family, config: Config, index: int) -> Layer:
     block = Config(blocks[index] if index < len(blocks) and isinstance(blocks[index], dict) else {})
     mixer, feed = block.section("attention"), block.section("ffn")
     if mixer is None or feed is None:
-        raise refuse(f"In the config, block_configs does not describe layer {index}.")
+        raise refuse(_("In the config, block_configs does not describe layer {index}.").format(index=index))
     layer: Layer = ()
     if group := mixer.size("n_heads_in_group", 0):
         kv_heads = config.size("num_attention_heads") // group
@@ -184,7 +185,9 @@ def nemotron_h(family: Family, config: Config, index: int) -> Layer:
             return parts.mlp(config, family.style), norm
         case "moe":
             return *parts.experts(config, family.style), norm
-    raise refuse(f"The config gives layer {index} the unknown kind {excerpt(kind)}.")
+    raise refuse(
+        _("The config gives layer {index} the unknown kind {kind}.").format(index=index, kind=excerpt(kind))
+    )
 
 
 def granite_hybrid(family: Family, config: Config, index: int) -> Layer:

@@ -5,6 +5,8 @@ import unicodedata
 from decimal import Decimal
 
 from inventory.errors import Refused
+from inventory.language import gettext as _
+from inventory.language import ngettext
 
 MIB = 2**20
 GIB = 2**30
@@ -34,13 +36,19 @@ def read_quantity(text: str, *, field: str, most: int) -> int:
     """A whole number from 1 to `most`."""
     match = _match(text)
     if match is None:
-        raise Refused(f"{excerpt(text)} is not a number. Write it like 70B, 1.5T or 7e10.", field=field)
+        raise Refused(
+            _("{text} is not a number. Write it like 70B, 1.5T or 7e10.").format(text=excerpt(text)),
+            field=field,
+        )
     power = POWERS[match["unit"]] + int(match["exponent"] or 0)
     number = _read_digits(match["digits"].strip(), scaled=power != 0, field=field).scaleb(power)
     if not 1 <= number <= most:
-        raise Refused(f"Give a number from 1 to {short(most)}.", field=field)
+        raise Refused(_("Give a number from 1 to {most}.").format(most=short(most)), field=field)
     if number != int(number):
-        raise Refused(f"{excerpt(text)} is not a whole number. Is a unit such as B missing?", field=field)
+        raise Refused(
+            _("{text} is not a whole number. Is a unit such as B missing?").format(text=excerpt(text)),
+            field=field,
+        )
     return int(number)
 
 
@@ -52,16 +60,24 @@ def _match(text: str) -> re.Match[str] | None:
 
 def _read_digits(digits: str, *, scaled: bool, field: str) -> Decimal:
     if digits.startswith("-"):
-        raise Refused("Give a number above zero.", field=field)
+        raise Refused(_("Give a number above zero."), field=field)
     digits = digits.removeprefix("+")
     if GROUPED.fullmatch(digits):
         if not scaled or len(re.findall("[.,]", digits)) != 1:
             return Decimal(re.sub("[^0-9]", "", digits))
         if "," in digits:
-            either = f"{digits.replace(',', '')} or {digits.replace(',', '.')}"
-            raise Refused(f"{digits} can mean {either}. Write one of those.", field=field)
+            either = _("{whole} or {fraction}").format(
+                whole=digits.replace(",", ""), fraction=digits.replace(",", ".")
+            )
+            raise Refused(
+                _("{digits} can mean {either}. Write one of those.").format(digits=digits, either=either),
+                field=field,
+            )
     if not DECIMAL.fullmatch(digits):
-        raise Refused(f"{excerpt(digits)} is not a number. Write it like 70B, 1.5T or 7e10.", field=field)
+        raise Refused(
+            _("{digits} is not a number. Write it like 70B, 1.5T or 7e10.").format(digits=excerpt(digits)),
+            field=field,
+        )
     return Decimal(digits.replace(",", "."))
 
 
@@ -99,7 +115,15 @@ def disk(size_bytes: float) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    phrases = {
+        "GPU": ngettext("{:,} GPU", "{:,} GPUs", count),
+        "machine": ngettext("{:,} machine", "{:,} machines", count),
+        "request": ngettext("{:,} request", "{:,} requests", count),
+        "sequence": ngettext("{:,} sequence", "{:,} sequences", count),
+        "day": ngettext("{:,} day", "{:,} days", count),
+        "month": ngettext("{:,} month", "{:,} months", count),
+    }
+    return phrases[noun].format(count)
 
 
 def ceil_div(total: int, size: int) -> int:

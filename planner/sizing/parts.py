@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from inventory.language import gettext as _
 from planner.sizing.config import Config, refuse
 from planner.sizing.model import Part
 
@@ -48,8 +49,10 @@ def attention(
     )
     if not head_dim or heads % kv_heads:
         raise refuse(
-            f"The config's heads do not add up: {heads:,} attention heads and {kv_heads:,} KV heads "
-            f"in a hidden size of {hidden:,}."
+            _(
+                "The config's heads do not add up: {heads:,} attention heads and {kv_heads:,} KV heads "
+                "in a hidden size of {hidden:,}."
+            ).format(heads=heads, kv_heads=kv_heads, hidden=hidden)
         )
     query, keys = heads * head_dim, kv_heads * head_dim
     outputs = query * (1 + style.output_gate) + kv_projections * keys

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
+from inventory.language import gettext as _
 from planner.sizing.config import Config
 from planner.sizing.numbers import excerpt
 
@@ -56,7 +57,11 @@ def declared_precision(config: Config, *, layers: int) -> tuple[Precision, list[
     method = (section.text("quant_algo") or section.text("quant_method")).lower()
     precision = _format(section, method)
     if precision is None:
-        return BF16, [f"The quantisation {excerpt(method)} is unknown, so weights count as 16-bit."]
+        return BF16, [
+            _("The quantisation {method} is unknown, so weights count as 16-bit.").format(
+                method=excerpt(method)
+            )
+        ]
     return replace(precision, kept=precision.kept or _kept(section, layers)), []
 
 

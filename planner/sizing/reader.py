@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from inventory.errors import Refused
+from inventory.language import gettext as _
 from inventory.limits import MAX_JSON_BYTES
 from planner.sizing.config import MAX_LAYERS, Config, checked, decode, refuse
 from planner.sizing.families import FAMILIES, generic
@@ -43,17 +44,24 @@ def read_config(document: object, *, name: str = "", hub_parameters: int = 0) ->
     exact = family is not None and (outer_type in MULTIMODAL or outer_type in FAMILIES)
     if not exact:
         notes.append(
-            f"{excerpt(outer_type or 'unnamed')} is not a family that we know, so this is a generic "
-            "estimate from the sizes in its config, not an exact count."
+            _(
+                "{value} is not a family that we know, so this is a generic estimate from the sizes in "
+                "its config, not an exact count."
+            ).format(value=excerpt(outer_type or "unnamed"))
         )
     elif assumed := [f"{key} {text.size(key):,}" for key in MAIN_SIZES if _is_assumed(text, key)]:
-        notes.append(f"The config leaves to its family's defaults: {', '.join(assumed)}.")
+        notes.append(
+            _("The config leaves to its family's defaults: {assumed}.").format(assumed=", ".join(assumed))
+        )
     if hub_parameters and not exact:
         architecture, note = _check_with_hub(architecture, hub_parameters, _why_hub_misleads(quantised, text))
         notes.append(note)
     parameters = architecture.text_parameters + architecture.towers
     return Model(
-        name=name or f"a {short(parameters)} {outer_type if exact else 'custom'} model",
+        name=name
+        or _("a {parameters} {family} model").format(
+            parameters=short(parameters), family=outer_type if exact else _("custom")
+        ),
         parameters=parameters,
         architecture=architecture,
         precision=precision,
@@ -78,8 +86,8 @@ def _is_assumed(text: Config, key: str) -> bool:
 def _why_not_a_model(config: Config) -> str:
     if "base_model_name_or_path" in config.values:
         base = excerpt(config.values["base_model_name_or_path"])
-        return f"This is an adapter's config. Size its base model, {base}."
-    return "This JSON is not a language model's config: it has no hidden_size or num_hidden_layers."
+        return _("This is an adapter's config. Size its base model, {base}.").format(base=base)
+    return _("This JSON is not a language model's config: it has no hidden_size or num_hidden_layers.")
 
 
 def _architecture(family: Family, config: Config, text: Config) -> Architecture:
@@ -103,11 +111,17 @@ def _architecture(family: Family, config: Config, text: Config) -> Architecture:
 
 def _plausible(architecture: Architecture) -> Architecture:
     if architecture.text_parameters + architecture.towers > MAX_PARAMETERS:
-        raise refuse(f"The config describes more than {short(MAX_PARAMETERS)} parameters.")
+        raise refuse(
+            _("The config describes more than {most} parameters.").format(most=short(MAX_PARAMETERS))
+        )
     if not architecture.total(lambda part: part.matrices):
-        raise refuse("The config describes layers with nothing in them.")
+        raise refuse(_("The config describes layers with nothing in them."))
     if len(architecture.parts) > MAX_KINDS_OF_PART:
-        raise refuse(f"The config describes more than {MAX_KINDS_OF_PART} different kinds of layer.")
+        raise refuse(
+            _("The config describes more than {most} different kinds of layer.").format(
+                most=MAX_KINDS_OF_PART
+            )
+        )
     return architecture
 
 
@@ -128,27 +142,33 @@ def _towers(config: Config, hidden: int) -> int:
 
 def _why_hub_misleads(quantised: Config, text: Config) -> str:
     if quantised.section("quantization_config"):
-        return "a quantised checkpoint packs several weights into one number"
+        return _("a quantised checkpoint packs several weights into one number")
     if any(text.size(key, 0) for key in PREDICTION_LAYERS):
-        return "the checkpoint also holds multi-token-prediction layers"
+        return _("the checkpoint also holds multi-token-prediction layers")
     return ""
 
 
 def _check_with_hub(architecture: Architecture, total: int, misleads: str) -> tuple[Architecture, str]:
     """Keep the estimate, or scale its matrices to the hub's count where that count can be trusted."""
     estimate = architecture.text_parameters + architecture.towers
-    says = f"The hub counts {short(total)} parameters"
+    says = _("The hub counts {total} parameters").format(total=short(total))
     if abs(total - estimate) <= HUB_TOLERANCE * total:
-        return architecture, f"{says}, which agrees."
+        return architecture, _("{says}, which agrees.").format(says=says)
     if not architecture.head and abs(total - estimate - architecture.embeddings) <= HUB_TOLERANCE * total:
-        misleads = misleads or "it counts the tied embeddings twice"
+        misleads = misleads or _("it counts the tied embeddings twice")
     if misleads:
-        return architecture, f"{says}, but {misleads}, so the estimate stands."
+        return architecture, _("{says}, but {misleads}, so the estimate stands.").format(
+            says=says, misleads=misleads
+        )
     scale = 1 + (total - estimate) / architecture.total(lambda part: part.matrices)
     if scale <= 0:
-        return architecture, f"{says}, which is too few for this config, so the estimate stands."
+        return architecture, _("{says}, which is too few for this config, so the estimate stands.").format(
+            says=says
+        )
     layers = tuple(tuple(part.scaled(scale) for part in layer) for layer in architecture.layers)
-    note = f"{says} where the estimate gave {short(estimate)}, so the layers are scaled to the hub's count."
+    note = _(
+        "{says} where the estimate gave {estimate}, so the layers are scaled to the hub's count."
+    ).format(says=says, estimate=short(estimate))
     return replace(architecture, layers=layers), note
 
 
@@ -156,7 +176,7 @@ def _pack(payload: dict[str, Any]) -> str:
     packed = zlib.compress(json.dumps(payload, separators=(",", ":")).encode(), 9)
     reference = PACKED_PREFIX + base64.urlsafe_b64encode(packed).decode().rstrip("=")
     if len(reference) > MAX_REFERENCE_CHARACTERS:
-        raise refuse("The settings in this config are too long to be a model's.")
+        raise refuse(_("The settings in this config are too long to be a model's."))
     return reference
 
 
@@ -169,4 +189,4 @@ def unpack(reference: str) -> Model:
         total = payload.size("hub_parameters", 0, most=MAX_PARAMETERS)
         return read_config(payload.get("config"), name=name, hub_parameters=total)
     except (ValueError, zlib.error, Refused):
-        raise Refused("The model in this link is damaged. Give the config again.", field="model") from None
+        raise Refused(_("The model in this link is damaged. Give the config again."), field="model") from None

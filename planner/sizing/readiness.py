@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from inventory.language import gettext as _
+
 
 class Prompt(NamedTuple):
     text: str
@@ -11,7 +13,7 @@ class Prompt(NamedTuple):
 
 
 def _check(text: str) -> Prompt:
-    return Prompt(text, {"yes": "Yes", "unsure": "Not sure", "no": "No"})
+    return Prompt(text, {"yes": _("Yes"), "unsure": _("Not sure"), "no": _("No")})
 
 
 def _factor(text: str, rent: str, buy: str) -> Prompt:
@@ -19,31 +21,31 @@ def _factor(text: str, rent: str, buy: str) -> Prompt:
 
 
 def _item(text: str) -> Prompt:
-    return Prompt(text, {"covered": "Covered", "open": "To discuss"})
+    return Prompt(text, {"covered": _("Covered"), "open": _("To discuss")})
 
 
 CHECKS = {
-    "launches": _check("Does it launch at the precision and sharding that you intend?"),
-    "storage_keeps_up": _check("Does storage keep up with data and checkpoints?"),
-    "restarts": _check("Does it restart cleanly from a checkpoint?"),
-    "throughput": _check("Do you understand its throughput?"),
-    "duration": _check("Does the duration make business sense?"),
+    "launches": _check(_("Does it launch at the precision and sharding that you intend?")),
+    "storage_keeps_up": _check(_("Does storage keep up with data and checkpoints?")),
+    "restarts": _check(_("Does it restart cleanly from a checkpoint?")),
+    "throughput": _check(_("Do you understand its throughput?")),
+    "duration": _check(_("Does the duration make business sense?")),
 }
 FACTORS = {
-    "busy": _factor("How busy will the GPUs be?", "In bursts", "All year"),
-    "maturity": _factor("How settled is the workload?", "Still changing", "Stable"),
-    "staff": _factor("Who would run the hardware?", "Nobody yet", "Our own staff"),
-    "urgency": _factor("When do you need to start?", "In weeks", "It can wait months"),
-    "confidence": _factor("How sure are you of the architecture?", "Still exploring", "Proven"),
-    "risk": _factor("Could you carry idle or outdated hardware?", "Rather not", "Yes"),
+    "busy": _factor(_("How busy will the GPUs be?"), _("In bursts"), _("All year")),
+    "maturity": _factor(_("How settled is the workload?"), _("Still changing"), _("Stable")),
+    "staff": _factor(_("Who would run the hardware?"), _("Nobody yet"), _("Our own staff")),
+    "urgency": _factor(_("When do you need to start?"), _("In weeks"), _("It can wait months")),
+    "confidence": _factor(_("How sure are you of the architecture?"), _("Still exploring"), _("Proven")),
+    "risk": _factor(_("Could you carry idle or outdated hardware?"), _("Rather not"), _("Yes")),
 }
 CHECKLIST = {
-    "fabric": _item("Fabric: InfiniBand or RoCE between machines"),
-    "storage": _item("Storage: room and speed for data and checkpoints"),
-    "host": _item("CPU and RAM: enough to keep the GPUs fed"),
-    "power": _item("Power and cooling for the racks"),
-    "software": _item("Software: drivers, framework and scheduler"),
-    "recovery": _item("Recovery: spare machines and a tested restart"),
+    "fabric": _item(_("Fabric: InfiniBand or RoCE between machines")),
+    "storage": _item(_("Storage: room and speed for data and checkpoints")),
+    "host": _item(_("CPU and RAM: enough to keep the GPUs fed")),
+    "power": _item(_("Power and cooling for the racks")),
+    "software": _item(_("Software: drivers, framework and scheduler")),
+    "recovery": _item(_("Recovery: spare machines and a tested restart")),
 }
 PROMPTS = CHECKS | FACTORS | CHECKLIST
 FACTORS_TO_BUY = 5
@@ -77,27 +79,33 @@ class Readiness:
         verdicts = []
         if self.is_ready:
             verdicts.append(
-                "All five checks are a clear yes, so this job is ready to be planned as a real run."
+                _("All five checks are a clear yes, so this job is ready to be planned as a real run.")
             )
         elif self.is_experiment:
             unclear = len(CHECKS) - self._count(CHECKS, "yes")
             verdicts.append(
-                f"With {unclear} of the five checks short of a clear yes, this is still an experiment. "
-                "Rent for a short term until all five are."
+                _(
+                    "With {unclear} of the five checks short of a clear yes, this is still an experiment. "
+                    "Rent for a short term until all five are."
+                ).format(unclear=unclear)
             )
         if self._count(FACTORS, "rent", "buy"):
             verdicts.append(
-                f"Factors that favour buying: {self._count(FACTORS, 'buy')} of 6. {self._rent_or_buy()}"
+                _("Factors that favour buying: {count} of 6. {rent_or_buy}").format(
+                    count=self._count(FACTORS, "buy"), rent_or_buy=self._rent_or_buy()
+                )
             )
         if open_items := [
             item.text.split(":")[0] for key, item in CHECKLIST.items() if self.answers.get(key) == "open"
         ]:
-            verdicts.append(f"To discuss on the call: {'; '.join(open_items)}.")
+            verdicts.append(
+                _("To discuss on the call: {open_items}.").format(open_items="; ".join(open_items))
+            )
         return verdicts
 
     def _rent_or_buy(self) -> str:
         if self.leans_to_buying and not self.is_experiment:
-            return "Owning may pay, but prove it with a rented pilot first."
+            return _("Owning may pay, but prove it with a rented pilot first.")
         if self._count(FACTORS, "buy") >= len(FACTORS) / 2 and not self.is_experiment:
-            return "Reserve the steady part of the load, and rent the peaks."
-        return "Rent for now."
+            return _("Reserve the steady part of the load, and rent the peaks.")
+        return _("Rent for now.")

@@ -1,6 +1,7 @@
 """The ways in which a customer names a model."""
 
 from inventory.errors import Refused
+from inventory.language import gettext as _
 from planner.sizing.hub import Hub
 from planner.sizing.model import Model
 from planner.sizing.numbers import excerpt, looks_like_quantity, read_quantity, short
@@ -14,7 +15,7 @@ def find_model(text: str, *, hub: Hub | None, wait_s: float | None = None) -> Mo
     """From a parameter count, a preset, a hub name or address, or a `Model.reference`."""
     text = text.strip()
     if not text:
-        raise Refused("Give a model: a preset, a Hugging Face name or a parameter count.", field="model")
+        raise Refused(_("Give a model: a preset, a Hugging Face name or a parameter count."), field="model")
     if text.startswith(PACKED_PREFIX):
         return unpack(text)
     if preset := find_preset(text):
@@ -25,8 +26,10 @@ def find_model(text: str, *, hub: Hub | None, wait_s: float | None = None) -> Mo
         preset = find_preset(repository.name) if repository.revision == "main" else None
         return preset or hub.read(repository, wait_s=wait_s)
     raise Refused(
-        f"{excerpt(text)} is not a parameter count such as 70B, a preset such as Llama 3.1 70B, "
-        "or a Hugging Face name such as Qwen/Qwen3-14B.",
+        _(
+            "{text} is not a parameter count such as 70B, a preset such as Llama 3.1 70B, or a "
+            "Hugging Face name such as Qwen/Qwen3-14B."
+        ).format(text=excerpt(text)),
         field="model",
     )
 
@@ -34,5 +37,12 @@ def find_model(text: str, *, hub: Hub | None, wait_s: float | None = None) -> Mo
 def _from_count(text: str) -> Model:
     parameters = read_quantity(text, field="model", most=MAX_PARAMETERS)
     if parameters < MIN_PARAMETERS:
-        raise Refused(f"{parameters:,} parameters are too few for a model. Is a B missing?", field="model")
-    return Model(f"a {short(parameters)} model", parameters, reference=str(parameters))
+        raise Refused(
+            _("{parameters:,} parameters are too few for a model. Is a B missing?").format(
+                parameters=parameters
+            ),
+            field="model",
+        )
+    return Model(
+        _("a {parameters} model").format(parameters=short(parameters)), parameters, reference=str(parameters)
+    )

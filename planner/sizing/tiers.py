@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from inventory.language import gettext as _
 from planner.sizing.job import Job
 from planner.sizing.model import Model
 from planner.sizing.readiness import Readiness
@@ -20,32 +21,32 @@ class Tier(NamedTuple):
 
 
 EXPERIMENT = Tier(
-    "An architecture experiment",
-    "1 to 8",
-    "Rent by the hour.",
-    "Local NVMe for the weights and a few checkpoints.",
-    "It runs with toy settings, and those prove nothing about what the real job will cost.",
+    _("An architecture experiment"),
+    _("1 to 8"),
+    _("Rent by the hour."),
+    _("Local NVMe for the weights and a few checkpoints."),
+    _("It runs with toy settings, and those prove nothing about what the real job will cost."),
 )
 TRIAL = Tier(
-    "A PEFT or continued-pretraining trial",
-    "8 to 16",
-    "Rent first.",
-    "Fast local disks, and shared storage that every machine can load the weights from.",
-    "It goes well and is taken as proof, though it says little about full training or about recovery.",
+    _("A PEFT or continued-pretraining trial"),
+    _("8 to 16"),
+    _("Rent first."),
+    _("Fast local disks, and shared storage that every machine can load the weights from."),
+    _("It goes well and is taken as proof, though it says little about full training or about recovery."),
 )
 SERIOUS = Tier(
-    "A serious run",
-    "16 to 64 and more",
-    "Rent, reserve, or reserve a base and rent the peaks.",
-    "A parallel file system that writes a whole checkpoint in minutes.",
-    "Failed machines, restarts and waiting for the scheduler eat the speed that a benchmark showed.",
+    _("A serious run"),
+    _("16 to 64 and more"),
+    _("Rent, reserve, or reserve a base and rent the peaks."),
+    _("A parallel file system that writes a whole checkpoint in minutes."),
+    _("Failed machines, restarts and waiting for the scheduler eat the speed that a benchmark showed."),
 )
 OWNERSHIP = Tier(
-    "A candidate for ownership",
-    "As many as a pilot has kept busy",
-    "Buy only after a rented pilot at the real scale.",
-    "A parallel file system of your own, with an archive for old checkpoints and data.",
-    "The hardware is bought for a workload that then changes, or that nobody is there to run.",
+    _("A candidate for ownership"),
+    _("As many as a pilot has kept busy"),
+    _("Buy only after a rented pilot at the real scale."),
+    _("A parallel file system of your own, with an archive for old checkpoints and data."),
+    _("The hardware is bought for a workload that then changes, or that nobody is there to run."),
 )
 
 

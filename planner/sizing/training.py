@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from inventory.catalogue import GpuSpec
 from inventory.errors import Refused
+from inventory.language import gettext as _
 from planner.sizing.counts import capacity_bytes, fewest
 from planner.sizing.job import Job
 from planner.sizing.model import Architecture, Layer, Model, Part
@@ -45,7 +46,9 @@ class TrainingEstimator:
 
     def __init__(self, model: Model, architecture: Architecture, job: Job) -> None:
         if not architecture.splits(job.tensor_parallel):
-            message = f"{job.tensor_parallel} GPUs cannot share this model's attention heads evenly."
+            message = _("{tensor_parallel} GPUs cannot share this model's attention heads evenly.").format(
+                tensor_parallel=job.tensor_parallel
+            )
             raise Refused(message, field="tensor_parallel")
         self.architecture, self.job = architecture, job
         self.trainable = trainable_parameters(model, job) or 0

@@ -1,5 +1,6 @@
 """How each number was reached, as labelled lines."""
 
+from inventory.language import gettext as _
 from planner.sizing import duration, first_cut, serving, training
 from planner.sizing.answer import Answer
 from planner.sizing.figures import Line, layout, span
@@ -25,96 +26,147 @@ def working(answer: Answer) -> list[Line]:
 def model_lines(model: Model, job: Job) -> list[Line]:
     parameters = f"{model.parameters:,}"
     if model.architecture:
-        parameters += ", counted from the architecture" if model.exact else ", estimated"
+        parameters += _(", counted from the architecture") if model.exact else _(", estimated")
     if towers := model.parameters - model.text_parameters:
-        parameters += f"; {short(towers)} of them for images or sound"
+        parameters += _("; {towers} of them for images or sound").format(towers=short(towers))
     if model.has_experts:
-        parameters += f"; {short(model.active_parameters)} are active for each token"
+        parameters += _("; {active} are active for each token").format(active=short(model.active_parameters))
     precision = job.weights(model)
-    weights = f"{gb(weights_bytes(model, precision))} in {precision.label}"
+    weights = _("{size} in {label}").format(size=gb(weights_bytes(model, precision)), label=precision.label)
     if model.architecture and precision.bits < 16:
-        weights += ", with the scales and the layers that stay in 16 bits"
-    return [("Parameters", parameters), ("Weights", weights), ("First cut", first_cut.arithmetic(model, job))]
+        weights += _(", with the scales and the layers that stay in 16 bits")
+    return [
+        (_("Parameters"), parameters),
+        (_("Weights"), weights),
+        (_("First cut"), first_cut.arithmetic(model, job)),
+    ]
 
 
 def _capacity(option: Option, detailed: Serving | Training) -> Line:
-    driver = f"{option.offer.gpu.memory_mib:,} MiB by the driver"
-    return "One GPU", f"{driver}, less 512 MiB that it keeps = {gib(detailed.capacity_bytes)}"
+    driver = _("{memory_mib:,} MiB by the driver").format(memory_mib=option.offer.gpu.memory_mib)
+    return _("One GPU"), _("{driver}, less 512 MiB that it keeps = {capacity}").format(
+        driver=driver, capacity=gib(detailed.capacity_bytes)
+    )
 
 
 def _serving(sizing: Sizing, option: Option, detailed: Serving) -> list[Line]:
     job, architecture = sizing.job, sizing.model.architecture
     pool, request = gib(detailed.kv_cache_bytes_per_gpu), gib(detailed.request_bytes_per_gpu)
-    taken = (
-        f"{gib(detailed.weights_bytes_per_gpu)} of weights − "
-        f"{gib(detailed.overhead_bytes_per_gpu)} for the engine"
+    taken = _("{weights} of weights − {overhead} for the engine").format(
+        weights=gib(detailed.weights_bytes_per_gpu), overhead=gib(detailed.overhead_bytes_per_gpu)
     )
     cache_mib = f"{detailed.kv_cache_bytes_per_gpu / MIB:,.0f} MiB"
     request_mib = f"{rounded(detailed.request_bytes_per_gpu / MIB)} MiB"
-    copies = f" × {detailed.replicas:,} copies" if detailed.replicas > 1 else ""
+    copies = _(" × {replicas:,} copies").format(replicas=detailed.replicas) if detailed.replicas > 1 else ""
     per_token = architecture.kv_bytes_per_token if architecture else 0
-    divides = "; tensor parallelism has to divide the attention heads" * (option.count > 1)
+    divides = _("; tensor parallelism has to divide the attention heads") * (option.count > 1)
     low, high = serving.BANDWIDTH_SHARES
     return [
-        ("Split", f"{layout(sizing, option)}{divides}"),
+        (_("Split"), f"{layout(sizing, option)}{divides}"),
         _capacity(option, detailed),
-        ("KV cache a GPU", f"{gib(detailed.capacity_bytes)} × {job.utilization:g} − {taken} leaves {pool}"),
         (
-            "One request",
-            f"{job.context_for(sizing.model):,} tokens take {request} on each GPU, with a "
-            f"{CHOICES['kv_precision'][job.kv_precision]} cache. The whole model caches {per_token:,} bytes "
-            "a token in 16 bits.",
+            _("KV cache a GPU"),
+            _("{capacity} × {utilization:g} − {taken} leaves {pool}").format(
+                capacity=gib(detailed.capacity_bytes), utilization=job.utilization, taken=taken, pool=pool
+            ),
         ),
         (
-            "Requests at once",
-            f"{cache_mib} ÷ {request_mib}, rounded down{copies} = {detailed.concurrent_requests:,}",
+            _("One request"),
+            _(
+                "{context:,} tokens take {request} on each GPU, with a {kv_precision} cache. The "
+                "whole model caches {per_token:,} bytes a token in 16 bits."
+            ).format(
+                context=job.context_for(sizing.model),
+                request=request,
+                kv_precision=CHOICES["kv_precision"][job.kv_precision],
+                per_token=per_token,
+            ),
         ),
         (
-            "Margin",
-            f"To fit, the cache must hold one request with {gib(serving.START_MARGIN_BYTES)} to spare.",
+            _("Requests at once"),
+            _("{cache_mib} ÷ {request_mib}, rounded down{copies} = {requests:,}").format(
+                cache_mib=cache_mib,
+                request_mib=request_mib,
+                copies=copies,
+                requests=detailed.concurrent_requests,
+            ),
         ),
         (
-            "Tokens a second",
-            f"Each step reads the weights in use and every cache, at {low:.0%} to {high:.0%} of "
-            f"{option.offer.gpu.bandwidth_tb_s:g} TB/s. Reading the prompts comes on top.",
+            _("Margin"),
+            _("To fit, the cache must hold one request with {start_margin} to spare.").format(
+                start_margin=gib(serving.START_MARGIN_BYTES)
+            ),
+        ),
+        (
+            _("Tokens a second"),
+            _(
+                "Each step reads the weights in use and every cache, at {low:.0%} to {high:.0%} of "
+                "{bandwidth_tb_s:g} TB/s. Reading the prompts comes on top."
+            ).format(low=low, high=high, bandwidth_tb_s=option.offer.gpu.bandwidth_tb_s),
         ),
     ]
 
 
 def training_settings(model: Model, job: Job) -> str:
     settings = [
-        f"{counted(job.batch, 'sequence')} of {job.context_for(model):,} tokens at a time",
+        _("{sequences} of {context:,} tokens at a time").format(
+            sequences=counted(job.batch, "sequence"), context=job.context_for(model)
+        ),
         *(CHOICES[name][getattr(job, name)] for name in ("states", "optimizer")),
-        f"Sharding: {CHOICES['sharding'][job.sharding]}",
-        f"Checkpointing: {job.checkpointing}",
+        _("Sharding: {sharding}").format(sharding=CHOICES["sharding"][job.sharding]),
+        _("Checkpointing: {checkpointing}").format(checkpointing=job.checkpointing),
     ]
     if not job.trains_all_weights:
-        settings.append(f"Rank {job.lora_rank} on {CHOICES['lora_targets'][job.lora_targets].lower()}")
+        settings.append(
+            _("Rank {lora_rank} on {lora_targets}").format(
+                lora_rank=job.lora_rank, lora_targets=CHOICES["lora_targets"][job.lora_targets].lower()
+            )
+        )
     switches = {
-        "Chunked loss": job.chunked_loss,
-        "Compiled": job.compiled,
-        "Gradient accumulation": job.accumulation,
+        _("Chunked loss"): job.chunked_loss,
+        _("Compiled"): job.compiled,
+        _("Gradient accumulation"): job.accumulation,
     }
     return "; ".join(settings + [name for name, on in switches.items() if on])
 
 
 def _training(sizing: Sizing, option: Option, detailed: Training) -> list[Line]:
     model, job = sizing.model, sizing.job
-    trained = f"{training.trainable_parameters(model, job):,} parameters"
-    parts = (
-        f"{gib(detailed.weights_bytes_per_gpu)} of weights"
-        f" + {gib(detailed.gradients_bytes_per_gpu)} of gradients"
-        f" + {gib(detailed.optimizer_bytes_per_gpu)} for the optimizer"
-        f" + {gib(detailed.activations_bytes_per_gpu)} of activations and logits"
+    trained = _("{count:,} parameters").format(count=training.trainable_parameters(model, job))
+    parts = _(
+        "{weights} of weights + {gradients} of gradients + {optimizer} for the optimizer + "
+        "{activations} of activations and logits"
+    ).format(
+        weights=gib(detailed.weights_bytes_per_gpu),
+        gradients=gib(detailed.gradients_bytes_per_gpu),
+        optimizer=gib(detailed.optimizer_bytes_per_gpu),
+        activations=gib(detailed.activations_bytes_per_gpu),
     )
     sharded = job.sharding == "zero3" and option.count > job.tensor_parallel
-    margin = f"{training.margin_share(job):.0%} of the peak + {gib(training.RUNTIME_BYTES)}"
-    margin += f" + {training.SHARDED_MARGIN:.0%} of the activations, as the run is sharded" * sharded
+    margin = _("{margin_share:.0%} of the peak + {runtime}").format(
+        margin_share=training.margin_share(job), runtime=gib(training.RUNTIME_BYTES)
+    )
+    margin += (
+        _(" + {sharded_margin:.0%} of the activations, as the run is sharded").format(
+            sharded_margin=training.SHARDED_MARGIN
+        )
+        * sharded
+    )
     return [
-        ("Settings", training_settings(model, job)),
-        ("Trained", f"{trained} × (2 + 2 + {training.optimizer_bytes(job)}) bytes; {layout(sizing, option)}"),
-        ("Peak a GPU", f"{parts} = {gib(detailed.peak_bytes_per_gpu)}, at the fullest moment of a step"),
-        ("Margin", f"{margin} = {gib(detailed.margin_bytes_per_gpu)}"),
+        (_("Settings"), training_settings(model, job)),
+        (
+            _("Trained"),
+            _("{trained} × (2 + 2 + {optimizer}) bytes; {layout}").format(
+                trained=trained, optimizer=training.optimizer_bytes(job), layout=layout(sizing, option)
+            ),
+        ),
+        (
+            _("Peak a GPU"),
+            _("{parts} = {peak}, at the fullest moment of a step").format(
+                parts=parts, peak=gib(detailed.peak_bytes_per_gpu)
+            ),
+        ),
+        (_("Margin"), f"{margin} = {gib(detailed.margin_bytes_per_gpu)}"),
         _capacity(option, detailed),
     ]
 
@@ -122,12 +174,19 @@ def _training(sizing: Sizing, option: Option, detailed: Training) -> list[Line]:
 def storage_lines(model: Model, job: Job) -> list[Line]:
     if (storage := training.storage(model, job)) is None:
         return []
-    kept = f"{training.CHECKPOINTS_KEPT} checkpoints and the weights"
+    kept = _("{checkpoints_kept} checkpoints and the weights").format(
+        checkpoints_kept=training.CHECKPOINTS_KEPT
+    )
     if job.tokens:
-        kept += f", and the data at {training.BYTES_PER_TOKEN} bytes a token"
+        kept += _(", and the data at {bytes_per_token} bytes a token").format(
+            bytes_per_token=training.BYTES_PER_TOKEN
+        )
     return [
-        ("One checkpoint", f"{disk(storage.checkpoint_bytes)}, with the optimizer's state"),
-        ("Storage to plan for", f"{disk(storage.storage_bytes)}: {kept}"),
+        (
+            _("One checkpoint"),
+            _("{checkpoint}, with the optimizer's state").format(checkpoint=disk(storage.checkpoint_bytes)),
+        ),
+        (_("Storage to plan for"), f"{disk(storage.storage_bytes)}: {kept}"),
     ]
 
 
@@ -136,29 +195,42 @@ def _time(sizing: Sizing, option: Option) -> list[Line]:
     if not (option.effort and option.days and job.tokens):
         return []
     low, high = duration.achieved(model, gpu)
-    flops = f"{2 * duration.passes(job)} × {short(model.active_parameters)} active parameters"
-    flops += " + attention" if model.architecture else ""
+    flops = _("{passes} × {active} active parameters").format(
+        passes=2 * duration.passes(job), active=short(model.active_parameters)
+    )
+    flops += _(" + attention") if model.architecture else ""
     unchecked = (
-        "" if gpu.generation in duration.ACHIEVED else " That share is assumed, not checked against runs."
+        "" if gpu.generation in duration.ACHIEVED else _(" That share is assumed, not checked against runs.")
     )
     lines = [
         (
-            "Work",
-            f"{short(job.tokens)} tokens × ({flops}) "
-            f"= {job.tokens * duration.flops_per_token(model, job):.2e} FLOPs",
+            _("Work"),
+            _("{tokens} tokens × ({flops}) = {total:.2e} FLOPs").format(
+                tokens=short(job.tokens), flops=flops, total=job.tokens * duration.flops_per_token(model, job)
+            ),
         ),
-        ("Speed", f"{low:.0%} to {high:.0%} of {gpu.bf16_tflops:,} TFLOPS a GPU.{unchecked}"),
         (
-            "Time",
-            f"{span((option.effort.low, option.effort.high))} GPU-hours ÷ {counted(option.count, 'GPU')} "
-            f"= {span(option.days)} days",
+            _("Speed"),
+            _("{low:.0%} to {high:.0%} of {bf16_tflops:,} TFLOPS a GPU.{unchecked}").format(
+                low=low, high=high, bf16_tflops=gpu.bf16_tflops, unchecked=unchecked
+            ),
+        ),
+        (
+            _("Time"),
+            _("{low} GPU-hours ÷ {gpus} = {days} days").format(
+                low=span((option.effort.low, option.effort.high)),
+                gpus=counted(option.count, "GPU"),
+                days=span(option.days),
+            ),
         ),
     ]
     if option.deadline_count:
         lines.append(
             (
-                "Deadline",
-                f"On {option.deadline_count:,}, even a slow run ends in {job.deadline_days:,} days.",
+                _("Deadline"),
+                _("On {deadline_count:,}, even a slow run ends in {deadline_days:,} days.").format(
+                    deadline_count=option.deadline_count, deadline_days=job.deadline_days
+                ),
             )
         )
     return lines
