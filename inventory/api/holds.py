@@ -1,4 +1,5 @@
 from datetime import date, datetime
+from typing import Annotated
 
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest
@@ -6,6 +7,7 @@ from ninja import Field, Router, Schema, Status
 from ninja.pagination import paginate
 
 from inventory import holds, limits
+from inventory.api.choices import spelled_out
 from inventory.api.numbers import Count, WholeNumber
 from inventory.forms import require_valid
 from inventory.history import actor_of
@@ -37,7 +39,7 @@ class ReservationChange(Schema):
 
 class Commitment(Schema):
     reference: str
-    status: Allocation.Status = Field(alias="state")
+    status: Annotated[Allocation.Status, spelled_out(Allocation.Status)] = Field(alias="state")
     block: str = Field(alias="block.reference")
     gpu: str = Field(alias="block.gpu.name")
     region: str = Field(alias="block.region.slug")
@@ -126,6 +128,6 @@ def _find(reference: str) -> Allocation:
 
 def _find_reservation(reference: str) -> Allocation:
     found = _find(reference)
-    if found.expires_at:  # confirming a hold clears this
+    if not found.is_reservation:
         raise Http404("This is a hold that has not been confirmed, not a reservation.")
     return found

@@ -2,10 +2,12 @@
 
 from datetime import date, datetime
 from decimal import Decimal
+from typing import Annotated
 from uuid import UUID
 
 from ninja import Field, Schema
 
+from inventory.api.choices import spelled_out
 from inventory.models import Market
 from notifications.alerts.offers import Offer, offer_for
 from notifications.alerts.webhook import latest_deliveries
@@ -54,7 +56,7 @@ class Available(Schema):
 class Delivery(Schema):
     id: str = Field(description="Its `webhook-id`.")
     type: str
-    status: Message.Status
+    status: Annotated[Message.Status, spelled_out(Message.Status)]
     last_result: str
     created_at: datetime
 
@@ -74,7 +76,7 @@ class AlertState(Schema):
     token: str = Field(description="Private: it reads, changes and cancels this alert.")
     url: str = Field(description="The alert's private page.")
     kind: Alert.Kind
-    status: Alert.Status
+    status: Annotated[Alert.Status, spelled_out(Alert.Status)]
     email: str
     gpu: str
     count: int | None

@@ -1,0 +1,88 @@
+"""Schemathesis against our own OpenAPI document, with real records behind the path parameters."""
+
+import pytest
+import schemathesis
+from django.core.signals import request_finished, request_started
+from django.core.wsgi import get_wsgi_application
+from django.db import close_old_connections
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+from schemathesis import GenerationMode
+from schemathesis.checks import not_a_server_error
+from schemathesis.specs.openapi import checks
+
+from config.models import Scope
+from config.tokens import create_token
+from tests.config.edges.doors import api_doors, real_paths, undone
+
+pytestmark = pytest.mark.django_db
+
+CHECKS = [
+    not_a_server_error,
+    checks.status_code_conformance,
+    checks.content_type_conformance,
+    checks.response_headers_conformance,
+    checks.response_schema_conformance,
+]
+
+
+@pytest.fixture
+def document():
+    """Served in process, on the connection that holds the test's transaction."""
+    signals = (request_started, request_finished)
+    for signal in signals:
+        signal.disconnect(close_old_connections)
+    yield schemathesis.openapi.from_wsgi("/api/v1/openapi.json", get_wsgi_application())
+    for signal in signals:
+        signal.connect(close_old_connections)
+
+
+def status_of(case, headers):
+    with undone():
+        response = case.call(headers=headers | {"Accept-Encoding": "identity"})
+    case.validate_response(response, checks=CHECKS)
+    return response.status_code
+
+
+def try_operation(operation, *, door, real, token, examples):
+    """Made-up input seldom gets past validation, so each case goes again as a change to a good one."""
+    good = {name: value for name, (value,) in door.good.items() if value is not None}
+    path = {each.name: real for each in operation.path_parameters}
+    statuses = set()
+
+    def near_good(changes):
+        values = good | changes
+        if operation.method.upper() == "GET":
+            return operation.Case(path_parameters=path, query=values)
+        if not operation.body:
+            return operation.Case(path_parameters=path)
+        body = {"stock": [values]} if operation.path.endswith("/stock") else values
+        return operation.Case(path_parameters=path, body=body, media_type="application/json")
+
+    def try_case(case, headers):
+        if case.path_parameters and case.meta.generation.mode.is_positive:
+            case.path_parameters = path
+        status_of(case, headers)
+        made_up = case.body if isinstance(case.body, dict) else case.query or {}
+        for name, value in made_up.items():
+            status_of(near_good({name: value}), token)
+
+    statuses |= {status_of(near_good({}), headers) for headers in (token, {})}
+    cases = st.one_of(operation.as_strategy(generation_mode=mode) for mode in GenerationMode)
+    run = given(cases, st.sampled_from([token, {}]))(try_case)
+    settings(max_examples=examples, phases=[Phase.generate])(run)()
+    return statuses
+
+
+def test_no_answer_is_a_500_or_departs_from_the_schema(document, records, client, thorough):
+    token = {"Authorization": f"Bearer {create_token(name='tests', scopes=Scope.values, actor='tests')[1]}"}
+    never_succeeded = []
+    for door in api_doors(client, records):
+        method, path = door.name.split()
+        real = real_paths(records).get(path.split("/")[3])
+        statuses = try_operation(
+            document[path][method], door=door, real=real, token=token, examples=100 if thorough else 3
+        )
+        if min(statuses) >= 300:
+            never_succeeded.append((door.name, statuses))
+    assert never_succeeded == []
