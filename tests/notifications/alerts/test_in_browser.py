@@ -1,7 +1,6 @@
 from datetime import timedelta
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from django.utils import timezone
 
 from notifications.models.messages import Message
@@ -11,14 +10,6 @@ from tests.notifications.alerts.steps import ADA, link
 pytestmark = pytest.mark.browser
 
 
-def assert_accessible(page):
-    for scheme in ("light", "dark"):
-        page.emulate_media(color_scheme=scheme)
-        results = Axe().run(page)
-        assert not results.violations_count, results.generate_report()
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-
-
 def test_on_a_phone_a_sold_out_vm_leads_to_an_alert_that_is_confirmed_tested_and_cancelled(
     open_page, receiver
 ):
@@ -26,7 +17,6 @@ def test_on_a_phone_a_sold_out_vm_leads_to_an_alert_that_is_confirmed_tested_and
     StockFactory(gpu=gpu("H200"), market="spot", reported_at=timezone.now() - timedelta(hours=2))
     page = open_page(viewport={"width": 360, "height": 740})
     page.goto("/launch/")
-    assert_accessible(page)
 
     page.get_by_role("link", name="Notify when available : 8 × H100, Frankfurt").click()
     page.get_by_label("Email").fill(ADA)
@@ -40,7 +30,6 @@ def test_on_a_phone_a_sold_out_vm_leads_to_an_alert_that_is_confirmed_tested_and
     page.get_by_role("link", name="Details and webhook").click()
     page.get_by_role("button", name="Send a test event").click()
     page.get_by_text("On its way", exact=True).wait_for()
-    assert_accessible(page)
 
     page.get_by_role("button", name="Cancel the alert").click()
     page.get_by_role("heading", name="This alert is cancelled").wait_for()

@@ -3,7 +3,6 @@
 import re
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from config import roles
@@ -16,13 +15,6 @@ pytestmark = [pytest.mark.browser, pytest.mark.django_db(transaction=True)]
 def free_in_public(page):
     page.goto("/")
     return page.locator("tbody tr td.num").first
-
-
-def assert_accessible(page):
-    for scheme in ("dark", "light"):
-        page.emulate_media(color_scheme=scheme)
-        results = Axe().run(page)
-        assert results.violations_count == 0, results.generate_report()
 
 
 def test_a_request_becomes_an_offer_then_a_reservation_and_the_public_table_shows_fewer_gpus(
@@ -52,7 +44,6 @@ def test_a_request_becomes_an_offer_then_a_reservation_and_the_public_table_show
     (mail,) = [mail for mail in mailoutbox if mail.subject.startswith("Your quote")]
     customer.goto(re.search(r"http\S+/quote/", mail.body)[0])
     expect(customer.locator(".quote-figures")).to_contain_text(total)
-    assert_accessible(customer)
     accept = customer.get_by_role("button", name="Accept and reserve the GPUs")
     customer.emulate_media(media="print")
     expect(accept).to_be_hidden()

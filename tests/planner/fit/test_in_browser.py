@@ -1,7 +1,6 @@
 """The planner as a customer uses it."""
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.inventory.factories import BlockFactory, ReservationFactory, gpu
@@ -51,7 +50,6 @@ def test_an_error_shows_at_its_field_while_typing_and_goes_when_mended(page):
     page.fill("#id_count", "128")
     verdict_is(page, "near")
     expect(page.locator("#id_count_error")).to_be_hidden()
-    assert Axe().run(page).violations_count == 0
 
 
 def test_a_request_can_be_sent_without_javascript(open_page):

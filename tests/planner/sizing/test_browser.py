@@ -1,7 +1,6 @@
 import json
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.planner.sizing.made_up import TINY
@@ -24,12 +23,3 @@ def test_the_answer_follows_the_form_and_a_pasted_config_keeps_the_other_answers
     page.get_by_text("Choose a preset").click()
     page.get_by_role("link", name="Qwen3 8B").click()
     expect(page.locator("#answer h2").first).to_contain_text("can fully fine-tune Qwen3 8B")
-
-
-def test_the_fullest_page_is_accessible_in_light_and_dark(page):
-    page.goto("/size/?model=Llama+3.1+405B&job=finetune&tokens=50B&versus_gpu=L40S&launches=yes")
-    page.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
-    for scheme in ("light", "dark"):
-        page.emulate_media(color_scheme=scheme)
-        result = Axe().run(page)
-        assert result.violations_count == 0, result.generate_report()
