@@ -10,7 +10,7 @@ from ninja import Field, Query, Router, Schema, Status
 
 from bookings import calls
 from bookings.availability import Availability, as_datetime, availability_for
-from bookings.clock import Clock, utc_text
+from bookings.clock import Clock
 from bookings.forms import CallForm, CancelForm, MoveForm, RegionForm
 from bookings.models import Call
 from bookings.models.hosts import MAX_HORIZON_DAYS
@@ -19,6 +19,7 @@ from bookings.zones import parse_zone
 from inventory.errors import Refused
 from inventory.forms import require_valid
 from inventory.history import actor_of
+from inventory.texts import utc_text
 from notifications.links import absolute
 from planner.models.requests import Request
 from planner.requests import request_for

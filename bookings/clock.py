@@ -1,7 +1,7 @@
 """Showing an instant to a person: in their zone, on their kind of clock."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from django.utils.dateformat import format as format_date
@@ -9,11 +9,6 @@ from django.utils.translation import gettext as _
 
 from bookings.models.calls import CALL_LENGTH, Call
 from bookings.zones import zone_label
-
-
-def utc_text(at: datetime) -> str:
-    """The form in which programs and forms are given an instant."""
-    return at.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,8 @@ from django.utils.translation import gettext_lazy as _
 
 from bookings.clock import Clock
 from bookings.zones import parse_zone
-from inventory.errors import Refused
 from inventory.fields import AddressField, CountField, FreeTextField, LineField
-from inventory.forms import CatalogueForm
+from inventory.forms import CatalogueForm, refusals_as_field_errors
 from inventory.models import Market
 from inventory.needs import Place
 
@@ -22,10 +21,8 @@ MAX_GUESTS = 5
 
 class ZoneField(forms.Field):
     def to_python(self, value: Any) -> ZoneInfo | None:
-        try:
+        with refusals_as_field_errors():
             return None if value in self.empty_values else parse_zone(str(value))
-        except Refused as refusal:
-            raise forms.ValidationError(str(refusal), code="unknown") from None
 
 
 class InstantField(forms.Field):

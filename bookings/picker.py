@@ -10,8 +10,9 @@ from urllib.parse import urlencode
 from django.utils import timezone
 
 from bookings.availability import as_datetime
-from bookings.clock import Clock, utc_text
+from bookings.clock import Clock
 from bookings.zones import zone_choices
+from inventory.texts import utc_text
 
 NEXT_SLOTS = 6
 

@@ -3,12 +3,22 @@
 import io
 import json
 import sys
+from pathlib import Path
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 from django.core.serializers.json import DjangoJSONEncoder
 
 from inventory.errors import Refused
+
+
+def read_file(path: Path, *, limit_bytes: int) -> bytes:
+    """At most one byte past the limit, by which the caller knows that the file is too large."""
+    try:
+        with path.open("rb") as file:
+            return file.read(limit_bytes + 1)
+    except OSError as error:
+        raise Refused(f"Cannot read {path}: {error.strerror}.") from None
 
 
 class PlainCommand(BaseCommand):

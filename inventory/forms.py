@@ -1,12 +1,14 @@
 """The one reading of a need that pages, the API and commands share."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, TypeVar
 
 from django import forms
 from django.core.exceptions import NON_FIELD_ERRORS
 from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_http_methods
 
 from inventory.errors import Invalid, Refused
 from inventory.fields import CountField, LengthField, LineField, StartField
@@ -15,6 +17,7 @@ from inventory.needs import Need, Place
 from inventory.snapshot import Snapshot, snapshot
 
 AnyForm = TypeVar("AnyForm", bound=forms.BaseForm)
+page_with_form = require_http_methods(["GET", "HEAD", "POST"])
 
 
 def require_valid(form: AnyForm) -> AnyForm:
@@ -30,6 +33,15 @@ def require_valid(form: AnyForm) -> AnyForm:
 def show_refusal(form: forms.BaseForm, refusal: Refused) -> None:
     """Put a domain function's refusal at its field, or on top if the form has no such field."""
     form.add_error(refusal.field if refusal.field in form.fields else None, str(refusal))
+
+
+@contextmanager
+def refusals_as_field_errors() -> Iterator[None]:
+    """For cleaning a field with a domain function."""
+    try:
+        yield
+    except Refused as refusal:
+        raise forms.ValidationError(str(refusal), code="refused") from None
 
 
 class CatalogueForm(forms.Form):
@@ -58,10 +70,8 @@ class CatalogueForm(forms.Form):
 
     def _gpu_in(self, field: str) -> GpuType | None:
         spelling = self.cleaned_data[field]
-        try:
+        with refusals_as_field_errors():
             return self.known.gpu(spelling) if spelling else None
-        except Refused as refusal:
-            raise forms.ValidationError(str(refusal), code="unknown") from None
 
     def clean_gpu(self) -> GpuType | None:
         return self._gpu_in("gpu")
@@ -73,10 +83,8 @@ class CatalogueForm(forms.Form):
         name = self.cleaned_data["region"]
         if name.casefold() in ("", "any", "eu"):
             return Place(eu_only=name.casefold() == "eu")
-        try:
+        with refusals_as_field_errors():
             return Place(self.known.region(name))
-        except Refused as refusal:
-            raise forms.ValidationError(str(refusal), code="unknown") from None
 
 
 class NeedForm(CatalogueForm):

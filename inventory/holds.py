@@ -14,6 +14,7 @@ from inventory.references import new_reference
 from inventory.signals import allocation_changed
 from inventory.snapshot import announce_change
 from inventory.terms import Term, today
+from inventory.texts import long_moment
 
 HOLD_LIFETIME = timedelta(hours=48)
 LONGEST_HOLD = timedelta(days=366)
@@ -60,14 +61,14 @@ def place_hold(
         customer=customer,
     )
     _require_room(hold)
-    return _save(hold, "held", f"Held {count:,} GPUs from {term}, until {_moment(until)}.", actor=actor)
+    return _save(hold, "held", f"Held {count:,} GPUs from {term}, until {long_moment(until)}.", actor=actor)
 
 
 @transaction.atomic
 def extend_hold(*, hold: Allocation, until: datetime, actor: str) -> Allocation:
     hold = _lock_live_hold(hold)
     hold.expires_at = _in_future(until)
-    return _save(hold, "extended", f"Set the hold to end on {_moment(until)}.", actor=actor)
+    return _save(hold, "extended", f"Set the hold to end on {long_moment(until)}.", actor=actor)
 
 
 @transaction.atomic
@@ -177,10 +178,6 @@ def _in_future(until: datetime) -> datetime:
     if until > timezone.now() + LONGEST_HOLD:
         raise Refused(f"A hold must end within {LONGEST_HOLD.days} days.", field="expires_at")
     return until
-
-
-def _moment(moment: datetime) -> str:
-    return f"{timezone.localtime(moment):%d %B %Y, %H:%M %Z}"
 
 
 def _save(allocation: Allocation, change: str, text: str, *, actor: str) -> Allocation:

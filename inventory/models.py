@@ -263,6 +263,11 @@ class Allocation(models.Model):
         )
 
     @property
+    def is_reservation(self) -> bool:
+        """Also once it has been released: a hold keeps its expiry, and a reservation has none."""
+        return self.expires_at is None
+
+    @property
     def is_live(self) -> bool:
         return self.status == self.Status.RESERVED or self.is_live_hold
 

@@ -38,7 +38,7 @@ def still_subscribed(messages: Sequence[Message]) -> list[Message]:
 def publish_allocation(*, allocation: Allocation, change: str, **_: Any) -> None:
     if not Subscription.objects.exists():
         return
-    topic = "reservation" if _is_reservation(allocation, change) else "hold"
+    topic = "reservation" if allocation.is_reservation else "hold"
     verb = "placed" if change == "held" else change
     block = allocation.block
     data = {
@@ -59,13 +59,6 @@ def publish_allocation(*, allocation: Allocation, change: str, **_: Any) -> None
         f"{allocation.count:,} × {block.gpu} in {block}, {allocation.term}."
     )
     publish(f"{topic}.{verb}", data=data, text=text, about=allocation)
-
-
-def _is_reservation(allocation: Allocation, change: str) -> bool:
-    # Once released, only its expiry tells what was a hold from what was a reservation.
-    return allocation.status == Allocation.Status.RESERVED or (
-        change == "released" and not allocation.expires_at
-    )
 
 
 @receiver(reservations_imported)

@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 
 from inventory.errors import Refused
 from inventory.fields import CountField, LineField
-from inventory.forms import CatalogueForm, show_refusal
+from inventory.forms import CatalogueForm, refusals_as_field_errors, show_refusal
 from inventory.limits import MAX_JSON_BYTES
 from inventory.models import GpuType
 from planner.offers import offers
@@ -49,10 +49,8 @@ class QuantityField(forms.CharField):
 
     def to_python(self, value: Any) -> Any:
         text = super().to_python(value)
-        try:
+        with refusals_as_field_errors():
             return read_setting(self.name, text) if text else None
-        except Refused as refusal:
-            raise forms.ValidationError(str(refusal), code="invalid") from None
 
 
 def _choice(name: str, label: Any, *, blank: Any = None) -> forms.Field:
@@ -140,7 +138,10 @@ class SizingForm(CatalogueForm):
         }
 
     def find_model(self, *, hub: Hub | None, wait_s: float | None = None) -> Model:
-        return find_model(self.cleaned_data["model"] or self.cleaned_data["config"], hub=hub, wait_s=wait_s)
+        """Only `model` reaches the hub, since that is the field whose questions are rate limited."""
+        if named := self.cleaned_data["model"]:
+            return find_model(named, hub=hub, wait_s=wait_s)
+        return find_model(self.cleaned_data["config"], hub=None)
 
     def answer(self, model: Model) -> Answer:
         given = self.given()

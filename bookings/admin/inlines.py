@@ -15,8 +15,8 @@ from unfold.admin import TabularInline
 from bookings.feeds import https_address
 from bookings.models import BusyFeed, DateOverride, Host, Hours
 from inventory.desk import DATE_INPUT
-from inventory.errors import Refused
 from inventory.fields import LineField
+from inventory.forms import refusals_as_field_errors
 from notifications.http import check_address
 
 STYLED = {"class": " ".join(widgets.INPUT_CLASSES)}
@@ -68,12 +68,10 @@ class BusyFeedForm(forms.ModelForm[BusyFeed]):
 
     def clean_url(self) -> str:
         url = self.cleaned_data["url"]
-        try:
+        with refusals_as_field_errors():
             if "url" in self.changed_data:
                 check_address(https_address(url))
                 self.instance.failing_since = None  # so that the host hears if the new address fails too
-        except Refused as refusal:
-            raise forms.ValidationError(str(refusal), code="refused") from None
         return url
 
 

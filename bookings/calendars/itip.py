@@ -7,6 +7,8 @@ from urllib.parse import quote, urlencode
 
 from icalendar import Calendar, Event, vCalAddress
 
+from inventory.texts import one_line, utc_text
+
 
 @dataclass(frozen=True)
 class Person:
@@ -47,7 +49,7 @@ def publication(meetings: Iterable[Meeting], *, name: str = "") -> str:
     """A calendar to import or subscribe to. RFC 5546 allows it no attendees."""
     calendar = _calendar("PUBLISH")
     if name:
-        calendar.add("X-WR-CALNAME", _one_line(name))
+        calendar.add("X-WR-CALNAME", one_line(name))
     return _text(calendar, map(_event, meetings))
 
 
@@ -59,12 +61,11 @@ def google_link(meeting: Meeting) -> str:
 
 def outlook_link(meeting: Meeting, *, host: str) -> str:
     """`host` is outlook.office.com for Microsoft 365, and outlook.live.com for a personal account."""
-    start, end = (f"{at.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}" for at in (meeting.start, meeting.end))
     query = {
         "rru": "addevent",
         "subject": meeting.title,
-        "startdt": start,
-        "enddt": end,
+        "startdt": utc_text(meeting.start),
+        "enddt": utc_text(meeting.end),
         "body": meeting.description,
         "location": meeting.link,
     }
@@ -92,12 +93,12 @@ def _event(meeting: Meeting) -> Event:
     event.add("DTSTAMP", meeting.changed_at.astimezone(UTC))
     event.add("DTSTART", meeting.start.astimezone(UTC))
     event.add("DTEND", meeting.end.astimezone(UTC))
-    event.add("SUMMARY", _one_line(meeting.title))
-    event.add("DESCRIPTION", "\n".join(map(_one_line, meeting.description.splitlines())))
+    event.add("SUMMARY", one_line(meeting.title))
+    event.add("DESCRIPTION", "\n".join(map(one_line, meeting.description.splitlines())))
     event.add("STATUS", "CANCELLED" if meeting.cancelled else "CONFIRMED")
     event.add("ORGANIZER", _address(meeting.organizer))
     if meeting.link:
-        event.add("LOCATION", _one_line(meeting.link))
+        event.add("LOCATION", one_line(meeting.link))
     return event
 
 
@@ -105,10 +106,5 @@ def _address(person: Person) -> vCalAddress:
     address = vCalAddress("mailto:" + quote(person.email, safe="@+'"))
     if person.name:
         # Parsers disagree on whether a backslash escapes anything in a parameter.
-        address.params["CN"] = _one_line(person.name).replace("\\", " ")
+        address.params["CN"] = one_line(person.name).replace("\\", " ")
     return address
-
-
-def _one_line(text: str) -> str:
-    """RFC 5545 allows no control character in a value."""
-    return "".join(character if character.isprintable() else " " for character in text)

@@ -11,8 +11,9 @@ from bookings.availability import availability_for
 from bookings.calls import book_call, coming_call_of, takes_calls
 from bookings.enquiries import send_enquiry
 from bookings.forms import CallForm, ContactForm, EnquiryForm
-from bookings.views.picking import page_with_form, render_picker
+from bookings.views.picking import render_picker
 from inventory.errors import Refused
+from inventory.forms import page_with_form
 from inventory.history import actor_of
 from planner.request_answers import answers_of
 from planner.requests import request_for

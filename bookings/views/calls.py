@@ -20,9 +20,9 @@ from bookings.calls import call_for, cancel_call, move_call, takes_calls
 from bookings.clock import Clock
 from bookings.forms import CancelForm, MoveForm
 from bookings.models.hosts import FEED_PURPOSE, Host
-from bookings.views.picking import page_with_form, render_picker
+from bookings.views.picking import render_picker
 from inventory.errors import Refused
-from inventory.forms import show_refusal
+from inventory.forms import page_with_form, show_refusal
 from inventory.history import actor_of
 from notifications.links import follow
 

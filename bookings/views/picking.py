@@ -6,7 +6,6 @@ from zoneinfo import ZoneInfo
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.views.decorators.http import require_http_methods
 
 from bookings.calls import SlotGone
 from bookings.clock import Clock
@@ -14,8 +13,6 @@ from bookings.forms import PickerForm
 from bookings.picker import Picker
 from inventory.errors import Conflict, Refused
 from inventory.forms import show_refusal
-
-page_with_form = require_http_methods(["GET", "HEAD", "POST"])
 
 
 def render_picker(

@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 from django.utils.translation import gettext_lazy as _
-from django.views.decorators.http import require_http_methods, require_safe
+from django.views.decorators.http import require_safe
 
 from config.allowances import CALLS_A_MONTH
 from config.api.idempotency import KEPT_FOR
@@ -17,9 +17,8 @@ from config.privacy import claims
 from config.privacy.holdings import Holdings
 from config.privacy.models import LINK_HOURS, Claim
 from inventory.fields import AddressField
+from inventory.forms import page_with_form
 from notifications.alerts.lifecycle import CONFIRM_WITHIN
-
-page_with_form = require_http_methods(["GET", "HEAD", "POST"])
 
 
 class ClaimForm(forms.Form):

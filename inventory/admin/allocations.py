@@ -195,7 +195,7 @@ class AllocationAdmin(DeskAdmin):
         return self._ask(
             request,
             allocation,
-            f"Release the {'hold' if allocation.expires_at else 'reservation'}",
+            f"Release the {'reservation' if allocation.is_reservation else 'hold'}",
             f"The GPUs of {allocation.summary} go on sale at once. This cannot be undone.",
             form=form,
             act=act,

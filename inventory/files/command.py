@@ -8,8 +8,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from inventory.commands import PlainCommand
-from inventory.errors import Refused
+from inventory.commands import PlainCommand, read_file
 from inventory.files.dates import DateOrder
 from inventory.files.headings import Layout
 from inventory.files.imports import import_files
@@ -64,11 +63,7 @@ class ImportCommand(PlainCommand):
 def _read(path: str, layout: Layout) -> Source:
     if path == "-":
         return Source("standard input", sys.stdin.buffer.read(MAX_FILE_BYTES + 1), layout)
-    try:
-        with Path(path).open("rb") as file:
-            return Source(Path(path).name, file.read(MAX_FILE_BYTES + 1), layout)
-    except OSError as error:
-        raise Refused(f"Cannot read {path}: {error.strerror}.") from None
+    return Source(Path(path).name, read_file(Path(path), limit_bytes=MAX_FILE_BYTES), layout)
 
 
 def _progress_bar(items: Iterable[T], label: str) -> Iterable[T]:

@@ -7,6 +7,7 @@ from datetime import date, timedelta
 from enum import StrEnum
 
 from inventory.errors import Refused
+from inventory.terms import long_date
 
 YEARS = range(2000, 2100)
 EXCEL_DAY_ZERO = date(1899, 12, 30)
@@ -123,8 +124,8 @@ def _in_order(first: int, second: int, year: int, order: DateOrder | None, *, do
         one, other = date(year, second, first), date(year, first, second)
         if not dotted:  # the countries that write dots all put the day first
             raise AmbiguousDate(
-                f"This date is ambiguous: day-first it is {one.day} {one:%B %Y}, and month-first"
-                f" {other.day} {other:%B %Y}. Choose the date order, or write it as {one}."
+                f"This date is ambiguous: day-first it is {long_date(one)}, and month-first"
+                f" {long_date(other)}. Choose the date order, or write it as {one}."
             )
     if order is DateOrder.MONTH_FIRST or (order is None and second > 12):
         return date(year, first, second)

@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from inventory.errors import Refused
+from inventory.texts import one_line
 
 SHOWN_CHARS = 60
 
@@ -23,8 +24,7 @@ class Problem:
 
     @property
     def shown_value(self) -> str:
-        value = "".join(letter if letter.isprintable() else " " for letter in self.value[:SHOWN_CHARS])
-        return value + "…" * (len(self.value) > SHOWN_CHARS)
+        return one_line(self.value[:SHOWN_CHARS]) + "…" * (len(self.value) > SHOWN_CHARS)
 
 
 @dataclass

@@ -12,8 +12,8 @@ from unfold import widgets
 from unfold.decorators import action, display
 
 from inventory.desk import DeskAdmin, admin_url
-from inventory.errors import Refused
 from inventory.fields import LineField
+from inventory.forms import refusals_as_field_errors
 from inventory.history import actor_of, record
 from notifications.endpoints import ROTATION_OVERLAP, change_address, rotate_secret, send_test_event
 from notifications.http import check_address
@@ -53,11 +53,9 @@ class SubscriptionForm(forms.ModelForm[Subscription]):
             )
 
     def clean_url(self) -> str:
-        try:
+        with refusals_as_field_errors():
             if url := self.cleaned_data["url"]:
                 check_address(url)
-        except Refused as refusal:
-            raise forms.ValidationError(str(refusal)) from None
         return url
 
 

@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from inventory.errors import Refused
 from inventory.fields import AddressField, CountField, LineField
-from inventory.forms import CatalogueForm, NeedForm, show_refusal
+from inventory.forms import CatalogueForm, NeedForm, refusals_as_field_errors, show_refusal
 from inventory.models import GpuType, Market
 from inventory.needs import equivalent
 from inventory.terms import today
@@ -47,11 +47,9 @@ class AlertForm(CatalogueForm):
 
     def clean_webhook_url(self) -> str:
         url: str = self.cleaned_data["webhook_url"]
-        try:
+        with refusals_as_field_errors():
             if url and not (self.alert and url == self.alert.webhook_url):
                 check_address(url)
-        except Refused as refusal:
-            raise forms.ValidationError(str(refusal), code="address") from None
         return url
 
     def wish(self) -> Wish:

@@ -13,7 +13,7 @@ from django.conf import settings
 from django.urls import reverse
 from django.utils.translation import gettext
 
-from inventory.terms import long_date
+from inventory.texts import long_moment
 from notifications.alerts.offers import Offer
 from notifications.links import absolute
 from notifications.models.alerts import Alert
@@ -94,14 +94,13 @@ def _blank_email(alert: Alert, *, kind: str, subject: str, template: str, **cont
 
 
 def _blank_event(alert: Alert, offer: Offer, endpoint: Endpoint) -> Message:
-    as_of = f"{long_date(offer.as_of.date())}, {offer.as_of:%H:%M} UTC"
     return draft_webhook(
         kind=AVAILABLE,
         about=alert,
         endpoint=endpoint,
         event="capacity.available",
         data={"requested_count": alert.count, "held": False, **offer.figures},
-        text=f"{offer}, as of {as_of}. Nothing is held for you. {absolute(offer.url)}",
+        text=f"{offer}, as of {long_moment(offer.as_of)}. Nothing is held for you. {absolute(offer.url)}",
     )
 
 

@@ -17,6 +17,7 @@ from inventory.needs import Need, Place, first_start_in
 from inventory.snapshot import Snapshot, snapshot
 from inventory.stock import launch_url
 from inventory.terms import Length, Term, today
+from inventory.texts import utc_text
 from notifications.links import absolute
 from notifications.models.alerts import Alert
 
@@ -49,7 +50,7 @@ class Offer:
             "end": self.term.end.isoformat() if self.term else None,
             "price_per_gpu_hour": f"{self.price.amount:.4f}" if self.price else None,
             "currency": self.price.currency if self.price else None,
-            "as_of": f"{self.as_of:%Y-%m-%dT%H:%M:%SZ}",
+            "as_of": utc_text(self.as_of),
             "url": absolute(self.url),
         }
 

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.core.mail import EmailMultiAlternatives, get_connection
 
+from inventory.texts import one_line
 from notifications.delivery.outcomes import Outcome
 from notifications.models.messages import Message
 
@@ -28,7 +29,7 @@ def send(message: Message) -> Outcome:
         about_message = isinstance(error, smtplib.SMTPDataError | smtplib.SMTPSenderRefused)
         return _refusal(error.smtp_code, error.smtp_error, about_message=about_message)
     except OSError as error:
-        return Outcome(f"No exchange with the mail server: {_one_line(str(error))}")
+        return Outcome(f"No exchange with the mail server: {one_line(str(error))}")
     except ValueError:
         return Outcome("An address or header of this email cannot be sent.", permanent=True)
     finally:
@@ -43,12 +44,8 @@ def _refusal(code: int, reply: bytes | str, *, about_message: bool) -> Outcome:
     text = reply.decode(errors="replace") if isinstance(reply, bytes) else reply
     permanent = about_message and code >= 500 and code != AUTHENTICATION_REQUIRED
     return Outcome(
-        f"SMTP {code}: {_one_line(text)}", status_code=code if code > 0 else None, permanent=permanent
+        f"SMTP {code}: {one_line(text)}", status_code=code if code > 0 else None, permanent=permanent
     )
-
-
-def _one_line(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)
 
 
 def compose(message: Message) -> EmailMultiAlternatives:

@@ -8,10 +8,10 @@ from django.urls import path
 from django.utils.cache import add_never_cache_headers
 from django.utils.translation import gettext
 from django.views.decorators.csrf import csrf_exempt
-from django.views.decorators.http import require_http_methods, require_POST, require_safe
+from django.views.decorators.http import require_POST, require_safe
 
 from inventory.errors import Refused
-from inventory.forms import show_refusal
+from inventory.forms import page_with_form, show_refusal
 from notifications.alerts import lifecycle, webhook
 from notifications.alerts.forms import AlertForm, ClusterAlertForm, VmAlertForm, answers_of, form_class_of
 from notifications.alerts.lifecycle import Saved, alert_for
@@ -19,10 +19,8 @@ from notifications.alerts.offers import offer_for
 from notifications.links import TOKEN, follow
 from notifications.models.alerts import Alert
 
-page = require_http_methods(["GET", "HEAD", "POST"])
 
-
-@page
+@page_with_form
 def new_alert(request: HttpRequest, form_class: type[AlertForm]) -> HttpResponse:
     asked = {name: value for name, value in request.GET.items() if name not in ("email", "webhook_url")}
     form = form_class(request.POST or None, initial={"term": "12m"} | asked)
@@ -33,7 +31,7 @@ def new_alert(request: HttpRequest, form_class: type[AlertForm]) -> HttpResponse
     return _form_page(request, form)
 
 
-@page
+@page_with_form
 def edit_alert(request: HttpRequest, token: str) -> HttpResponse:
     alert = alert_for(token)
     form = form_class_of(alert)(request.POST or None, alert=alert, initial=answers_of(alert))
@@ -50,7 +48,7 @@ def edit_alert(request: HttpRequest, token: str) -> HttpResponse:
     return _form_page(request, form)
 
 
-@page
+@page_with_form
 def one_alert(request: HttpRequest, token: str) -> HttpResponse:
     """Whoever set the alert has this link, so it shows no other alert, and cannot confirm."""
     alert = alert_for(token)
@@ -93,7 +91,7 @@ def cancel_alert(request: HttpRequest, token: str) -> HttpResponse:
     return redirect(alert.path)
 
 
-@page
+@page_with_form
 def confirm(request: HttpRequest, token: str) -> HttpResponse:
     alert = alert_for(token, page="confirm")
     if request.method == "POST":
@@ -122,7 +120,7 @@ def all_alerts(request: HttpRequest, token: str) -> HttpResponse:
 
 
 @csrf_exempt
-@page
+@page_with_form
 def unsubscribe(request: HttpRequest, token: str) -> HttpResponse:
     """By RFC 8058 a mail service posts here with no cookie, and must not be redirected."""
     alert = alert_for(token, page="unsubscribe")

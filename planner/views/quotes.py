@@ -5,10 +5,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 from django.utils.translation import gettext_lazy as _
-from django.views.decorators.http import require_http_methods
 
 from inventory.errors import Conflict
 from inventory.fields import LineField
+from inventory.forms import page_with_form
 from inventory.history import CUSTOMER
 from notifications.links import follow
 from planner import quotes
@@ -31,7 +31,7 @@ class AnswerForm(forms.Form):
             quotes.decline(request=request, version=given["version"], reason=given["reason"], actor=CUSTOMER)
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
+@page_with_form
 def quote(request: HttpRequest, token: str) -> HttpResponse:
     asked = follow(token, purpose=LINK_PURPOSE, among=Request.objects.all())
     form = AnswerForm(request.POST if request.method == "POST" else None)

@@ -6,11 +6,10 @@ from urllib.parse import urlencode
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
-from django.views.decorators.http import require_http_methods
 from django.views.decorators.vary import vary_on_headers
 
 from inventory.errors import Refused
-from inventory.forms import show_refusal
+from inventory.forms import page_with_form, show_refusal
 from planner.hub import visitors_hub
 from planner.size_display import display, preset_links
 from planner.size_forms import ConfigForm, SizingForm, naming
@@ -21,7 +20,7 @@ PAGE_PATIENCE_S = 1
 EXAMPLE = {"model": "Llama 3.1 70B"}
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
+@page_with_form
 @vary_on_headers("HX-Request")
 def size(request: HttpRequest) -> HttpResponse:
     config_form = ConfigForm(request.POST, request.FILES) if request.method == "POST" else ConfigForm()

@@ -7,8 +7,8 @@ from django.template import Context, Template
 from django.urls import reverse
 from icalendar import Calendar
 
-from bookings.clock import utc_text
 from bookings.models import Call
+from inventory.texts import utc_text
 from notifications.models.messages import Message
 from planner.estimates import saved_sizing
 from tests.bookings.factories import CallFactory, HostFactory, slot

@@ -9,9 +9,9 @@ from django.db import connection
 from django.test import Client
 
 from bookings import calls
-from bookings.clock import utc_text
 from bookings.models import Call
 from inventory.errors import Refused
+from inventory.texts import utc_text
 from tests.bookings.booking import book
 from tests.bookings.factories import CallFactory, HostFactory, slot
 

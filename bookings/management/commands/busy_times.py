@@ -7,7 +7,7 @@ from bookings.availability import as_datetime
 from bookings.calendars.busy import read_busy_times
 from bookings.calendars.components import MAX_FEED_BYTES
 from bookings.zones import parse_zone
-from inventory.commands import PlainCommand
+from inventory.commands import PlainCommand, read_file
 from inventory.errors import Refused
 
 YEARS = range(1900, 3000)
@@ -28,7 +28,8 @@ class Command(PlainCommand):
         start, end = _date(options["from"], "--from"), _date(options["to"], "--to")
         if end < start:
             raise Refused("--to cannot come before --from.")
-        times = read_busy_times(_contents(options["file"]), start=start, end=end, zone=zone)
+        data = read_file(options["file"], limit_bytes=MAX_FEED_BYTES)
+        times = read_busy_times(data, start=start, end=end, zone=zone)
         for warning in times.warnings:
             self.stderr.write(f"Warning: {warning}")
         spans = [[as_datetime(edge) for edge in span] for span in times.spans]
@@ -48,11 +49,3 @@ def _date(text: str, option: str) -> date:
     if day.year not in YEARS:
         raise Refused(f"{option} needs a year from {YEARS[0]} to {YEARS[-1]}.")
     return day
-
-
-def _contents(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            return file.read(MAX_FEED_BYTES + 1)
-    except OSError as error:
-        raise Refused(f"Cannot read {path}: {error.strerror}.") from None
