@@ -91,7 +91,7 @@ def freeze(quote: Quote, *, hold: Allocation) -> None:
 
 
 def follow_expiry(quote: Quote, *, hold: Allocation, actor: str) -> None:
-    """Give a waiting quote its hold's new expiry, and tell the customer. The request and the block are locked."""
+    """Give a waiting quote its hold's new expiry, and tell the customer. The request and block are locked."""
     _last_as_long_as(quote, hold=hold)
     if quote.valid_until > _last_moment(quote.start):
         message = f"Quote {quote} rests on this hold, and cannot last past the first day of its term."

@@ -9,6 +9,7 @@ from ninja.operation import Operation
 
 from config.api import document
 from config.api.bodies import CheckedBodies
+from config.api.events import describe_webhooks
 from config.api.guard import guarded
 
 ROUTERS = (
@@ -36,6 +37,7 @@ class PlannerAPI(NinjaAPI):
     def get_openapi_schema(self, **options: Any) -> OpenAPISchema:
         schema = super().get_openapi_schema(**options)
         document.complete(schema)
+        describe_webhooks(schema)
         return schema
 
 

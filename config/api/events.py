@@ -1,0 +1,159 @@
+"""The webhooks that the app sends, for the OpenAPI document. A test holds real ones to these shapes."""
+
+from datetime import date, datetime
+from typing import Any, Literal, NamedTuple
+
+from pydantic import BaseModel, Field
+
+from bookings.invitations import Change
+from notifications.events import MAX_LISTED_REFERENCES
+
+Json = dict[str, Any]
+
+HEADERS = {
+    "webhook-id": "The same for every attempt at one message. Act once for each.",
+    "webhook-timestamp": "The time of this attempt, in Unix seconds.",
+    "webhook-signature": "As the Standard Webhooks specification has it. There are two after a rotation.",
+}
+ANSWERS = {
+    "2XX": "The event is delivered.",
+    "410": "Nothing more is sent to this address.",
+    "default": "The event is sent again later, under the same `webhook-id`.",
+}
+
+
+class CapacityEvent(BaseModel):
+    alert_id: str = Field(description="The `id` from the answer that set the alert.")
+    gpu: str
+    region: str
+    market: Literal["on_demand", "spot"] | None = Field(description="Null for a cluster.")
+    requested_count: int | None = Field(description="Null if any number would do.")
+    available_count: int = Field(description="Free on one machine, or in one block for the whole term.")
+    block: str | None
+    start: date | None
+    end: date | None = Field(description="The first day without the GPUs.")
+    price_per_gpu_hour: str | None = Field(description="A decimal; null where the price is on request.")
+    currency: str | None
+    as_of: datetime
+    held: Literal[False] = Field(description="Somebody else may take the GPUs first.")
+    url: str = Field(description="Where to launch the VM, or to ask for the cluster.")
+
+
+class WebhookTestEvent(BaseModel):
+    message: str
+
+
+class StatusEvent(BaseModel):
+    reference: str
+    status: str
+    previous_status: str
+    lost_reason: str
+    url: str = Field(description="The request in the sales desk.")
+
+
+class CallEvent(BaseModel):
+    reference: str
+    status: str
+    start: datetime
+    host: str
+    request: str | None
+    name: str
+    email: str
+    company: str
+
+
+class QuoteEvent(BaseModel):
+    request: str
+    version: int
+    status: str
+    hold: str
+    gpu: str
+    count: int
+    region: str
+    start: date
+    end: date = Field(description="The first day without the GPUs.")
+    price_per_gpu_hour: str
+    total: str
+    currency: str
+    valid_until: datetime
+    url: str = Field(description="The request in the sales desk.")
+
+
+class ErasureEvent(BaseModel):
+    reference: str
+
+
+class ImportEvent(BaseModel):
+    added: int
+    changed: int
+    references: list[str] = Field(max_length=MAX_LISTED_REFERENCES)
+
+
+class Webhook(NamedTuple):
+    summary: str
+    types: list[str]
+    # A name stands for a schema that a route already has.
+    data: type[BaseModel] | str
+
+
+def _types(topic: str, verbs: str) -> list[str]:
+    return [f"{topic}.{verb}" for verb in verbs.split()]
+
+
+WEBHOOKS = {
+    "capacity": Webhook("An alert fired", ["capacity.available"], CapacityEvent),
+    "test": Webhook("Somebody asked for a test event", ["webhook.test"], WebhookTestEvent),
+    "request": Webhook(
+        "A request was sent or changed", _types("request", "created amended withdrawn"), "RequestOut"
+    ),
+    "request_status": Webhook("A request's status changed", ["request.status_changed"], StatusEvent),
+    "call": Webhook("A call was booked or changed", _types("call", " ".join(Change)), CallEvent),
+    "quote": Webhook(
+        "A quote was sent or answered, or it ended",
+        _types("quote", "sent extended accepted declined replaced expired withdrawn"),
+        QuoteEvent,
+    ),
+    "hold": Webhook(
+        "A hold was placed or changed",
+        _types("hold", "placed extended changed released expired"),
+        "Commitment",
+    ),
+    "reservation": Webhook(
+        "A reservation was made or changed", _types("reservation", "confirmed changed released"), "Commitment"
+    ),
+    "import": Webhook("Reservations were imported", ["reservation.imported"], ImportEvent),
+    "erasure": Webhook("A person's data was erased", ["request.erased", "call.erased"], ErasureEvent),
+}
+
+
+def describe_webhooks(document: Json) -> None:
+    document["webhooks"] = {}
+    for name, (summary, types, data) in WEBHOOKS.items():
+        schema = data if isinstance(data, str) else data.__name__
+        if not isinstance(data, str):
+            document["components"]["schemas"][schema] = data.model_json_schema()
+        operation = {"operationId": f"on_{name}", "summary": summary, **_delivery(types, schema)}
+        document["webhooks"][name] = {"post": operation}
+
+
+def _delivery(types: list[str], schema: str) -> Json:
+    fields = {
+        "type": {"type": "string", "enum": types},
+        "timestamp": {"type": "string", "format": "date-time"},
+        "data": {"$ref": f"#/components/schemas/{schema}"},
+    }
+    body = {"type": "object", "required": list(fields), "properties": fields}
+    return {
+        "parameters": [
+            {
+                "name": name,
+                "in": "header",
+                "required": True,
+                "description": text,
+                "schema": {"type": "string"},
+            }
+            for name, text in HEADERS.items()
+        ],
+        "requestBody": {"required": True, "content": {"application/json": {"schema": body}}},
+        "responses": {status: {"description": text} for status, text in ANSWERS.items()},
+    }
