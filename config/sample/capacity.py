@@ -15,6 +15,7 @@ from inventory.stock import StockReport, report_stock
 from inventory.terms import Length, add_months, today
 
 ACTOR = "sample data"
+PREFIX = "SAMPLE-"
 REGIONS = {
     "Amsterdam": "NL",
     "Frankfurt": "DE",
@@ -66,7 +67,7 @@ def month(offset: int) -> date:
 
 
 def sample_block(reference: str) -> Block:
-    return Block.objects.get(reference=f"SAMPLE-{reference}")
+    return Block.objects.get(reference=PREFIX + reference)
 
 
 def add_capacity() -> None:
@@ -78,7 +79,7 @@ def add_capacity() -> None:
     for row in [*BLOCKS, UNLISTED]:
         reference, gpu, region, count, opens, minimum, price = row
         block = Block.objects.create(
-            reference=f"SAMPLE-{reference}",
+            reference=PREFIX + reference,
             gpu=gpus[gpu],
             region=regions[region],
             count=count,
@@ -104,8 +105,8 @@ def _add_allocations() -> None:
             customer=f"Sample Tenant {number}",
             actor=ACTOR,
         )
-        confirm_hold(hold=hold, actor=ACTOR)
-    place_hold(
+        mark(confirm_hold(hold=hold, actor=ACTOR))
+    hold = place_hold(
         block=sample_block("LON-1"),
         count=32,
         term=Length(months=12).term_from(month(1)),
@@ -113,6 +114,7 @@ def _add_allocations() -> None:
         customer="Sample Prospect",
         actor=ACTOR,
     )
+    mark(hold)
 
 
 def _add_stock(gpus: dict[str, GpuType], regions: dict[str, Region]) -> None:

@@ -47,7 +47,7 @@ def load_sample_data() -> None:
 
 def new_sample_login() -> tuple[str, str]:
     """The sample superuser with a new password, since the last one was shown only once."""
-    user = samples_of(User).filter(is_superuser=True).first()
+    user = samples_of(User).filter(username=SAMPLE_LOGIN).first()
     user = user or mark(User.objects.create_superuser(SAMPLE_LOGIN, "demo@example.com"))
     password = secrets.token_hex(8)
     user.set_password(password)

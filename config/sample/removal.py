@@ -9,8 +9,10 @@ from django.db import transaction
 from django.db.models import ProtectedError, Q, QuerySet
 
 from bookings.models import Call, Host
+from config.sample.capacity import PREFIX
 from config.sample.marks import samples_of
 from config.sample.models import SampleRecord
+from config.sample.sales import WORDING
 from inventory.models import Allocation, Block, HistoryLine, Region, Stock
 from inventory.snapshot import announce_change
 from notifications.alerts.lapse import delete_alerts
@@ -24,26 +26,30 @@ from planner.models.requests import Request
 def remove_sample_data() -> Counter[str]:
     """Delete the sample rows, and whatever was promised on sample blocks or with sample hosts.
 
-    A request that a visitor sent stays, unless it was quoted on a sample block. A sample region stays,
-    as a real one, if real rows use it. Stock that a feed has since reported stays too.
+    What the operator has made their own stays: a block with a new reference, a host or a login with a real
+    address, a rewritten clause, stock that a feed has reported, and a region that real rows use. A visitor's
+    request stays too, unless it was quoted on sample blocks alone.
     """
-    blocks, hosts = samples_of(Block), samples_of(Host)
-    quoted = Quote.objects.filter(hold__block__in=blocks).values("request")
-    request_ids = list(
-        (samples_of(Request) | Request.objects.filter(pk__in=quoted)).values_list("pk", flat=True)
-    )
+    blocks = samples_of(Block).filter(reference__startswith=PREFIX)
+    hosts, logins = (samples_of(model).filter(email__endswith="@example.com") for model in (Host, User))
+    on_samples = Q(hold__block__in=blocks)
+    visitors = Request.objects.filter(pk__in=Quote.objects.filter(on_samples).values("request"))
+    visitors = visitors.exclude(pk__in=Quote.objects.exclude(on_samples).values("request"))
+    request_ids = list((samples_of(Request) | visitors).values_list("pk", flat=True))
+    quotes = Quote.objects.filter(on_samples | Q(request__in=request_ids))
+    hold_ids = list(quotes.values_list("hold", flat=True))
     removed = Counter({"alerts": samples_of(Alert).count()})
     delete_alerts(samples_of(Alert))
     for rows in (
         Call.objects.filter(Q(host__in=hosts) | Q(request__in=request_ids)),
-        Quote.objects.filter(request__in=request_ids),
+        quotes,
         Request.objects.filter(pk__in=request_ids),
-        Allocation.objects.filter(block__in=blocks),
+        samples_of(Allocation) | Allocation.objects.filter(Q(block__in=blocks) | Q(pk__in=hold_ids)),
         blocks,
         hosts,
         samples_of(Stock).filter(by_hand=True),
-        samples_of(QuoteWording),
-        samples_of(User),
+        _wording_left_as_it_came(),
+        logins,
     ):
         _delete(rows, removed)
     for region in samples_of(Region):
@@ -55,6 +61,14 @@ def remove_sample_data() -> Counter[str]:
     SampleRecord.objects.all().delete()
     announce_change()
     return +removed
+
+
+def _wording_left_as_it_came() -> QuerySet[QuoteWording]:
+    """Put the standard clauses back in place of the sample ones. The row can go if that leaves nothing else."""
+    standard, rows = QuoteWording(), samples_of(QuoteWording)
+    for clause, text in WORDING.items():
+        rows.filter(**{clause: text}).update(**{clause: getattr(standard, clause)})
+    return rows.filter(valid_days=standard.valid_days, **standard.wording)
 
 
 def _delete(rows: QuerySet[Any], removed: Counter[str]) -> None:

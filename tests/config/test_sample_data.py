@@ -1,16 +1,20 @@
 import pytest
 from django.apps import apps
+from django.contrib.auth.models import User
 from django.core.management import call_command
 
+from bookings.models import Host
 from config.sample.capacity import sample_block
 from config.sample.loading import load_sample_data, new_sample_login
 from config.sample.removal import remove_sample_data
 from inventory.errors import Refused
 from inventory.history import history_of
-from inventory.models import Block, Region, Stock
+from inventory.models import Allocation, Block, Region, Stock
 from inventory.stock import StockReport, report_stock
+from planner.models.quotes import Quote, QuoteWording
 from planner.models.requests import Request
 from tests.inventory.factories import BlockFactory, gpu
+from tests.planner.desk.offers import offer
 from tests.planner.factories import RequestFactory
 
 pytestmark = pytest.mark.django_db
@@ -64,3 +68,38 @@ def test_a_sample_requests_history_begins_when_it_came_in():
     load_sample_data()
     for request in Request.objects.all():
         assert history_of(request).last().at == request.created_at
+
+
+def test_removal_keeps_sample_rows_that_the_operator_made_their_own():
+    load_sample_data()
+    new_sample_login()
+    Block.objects.filter(pk=sample_block("FRA-1").pk).update(reference="FRA-1")
+    Host.objects.filter(name="Sample Host A").update(email="sales@example.org")
+    User.objects.filter(is_superuser=True).update(email="admin@example.org")
+    QuoteWording.objects.update(sla="Our own words.")
+    remove_sample_data()
+    assert Block.objects.get().reference == "FRA-1"
+    assert not Allocation.objects.exists()
+    assert (Host.objects.get().email, User.objects.get().email) == ("sales@example.org", "admin@example.org")
+    assert QuoteWording.current().wording == QuoteWording(sla="Our own words.").wording
+
+
+def test_removal_keeps_a_request_that_went_on_from_a_sample_block_to_a_real_one():
+    load_sample_data()
+    tried, moved = RequestFactory.create_batch(2, count=8)
+    for request in (tried, moved):
+        offer(request, sample_block("FRA-1"))
+    quote = offer(moved, BlockFactory())
+    remove_sample_data()
+    assert (Request.objects.get(), Quote.objects.get(), Allocation.objects.get()) == (
+        moved,
+        quote,
+        quote.hold,
+    )
+
+
+def test_the_sample_login_gets_a_new_password_even_after_its_role_was_changed():
+    new_sample_login()
+    User.objects.update(is_superuser=False)
+    username, password = new_sample_login()
+    assert User.objects.get(username=username).check_password(password)
