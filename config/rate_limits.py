@@ -1,5 +1,6 @@
 """Rate limits. They are counted in the database, so every process shares them and Redis cannot lose them."""
 
+import contextlib
 import math
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
@@ -20,7 +21,7 @@ from django_stubs_ext import StrOrPromise
 
 from config.clients import client_of
 from config.models import RateCount
-from config.problems import Problem
+from config.problems import DATABASE_FAULTS, Problem
 
 Fields = Mapping[str, Any]
 MAX_SUBJECT_CHARACTERS = 320
@@ -84,9 +85,11 @@ def charge(request: HttpRequest, limits: Iterable[Limit], fields: Fields) -> Cha
 
 def settle(charges: Charges, outcome: Outcome) -> None:
     """Give the charge back to each limit that does not count this outcome."""
-    for key, limit in charges.items():
-        if outcome not in limit.counts:
-            RateCount.objects.filter(key=key, used__gt=0).update(used=F("used") - 1)
+    # The answer is settled by now. If the database has gone, the charge stays rather than spoil it.
+    with contextlib.suppress(*DATABASE_FAULTS):
+        for key, limit in charges.items():
+            if outcome not in limit.counts:
+                RateCount.objects.filter(key=key, used__gt=0).update(used=F("used") - 1)
 
 
 def _key(limit: Limit, subject: str) -> str:

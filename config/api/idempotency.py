@@ -13,7 +13,7 @@ from django.utils.crypto import salted_hmac
 
 from config.clients import client_of
 from config.models import KeptAnswer, Token
-from config.problems import Problem
+from config.problems import MEDIA_TYPE, Problem
 
 HEADER = "Idempotency-Key"
 KEY_PATTERN = "^[ -~]{1,255}$"
@@ -65,7 +65,9 @@ def _replay(kept: KeptAnswer, attempt: Attempt) -> HttpResponse:
             422, f"This {HEADER} was used with a different body. Send a new key with a new request."
         )
     headers = {"Idempotent-Replayed": "true"}
-    return HttpResponse(kept.body, "application/json; charset=utf-8", kept.status, headers=headers)
+    # Erasure turns a kept answer into a refusal.
+    media_type = MEDIA_TYPE if kept.status >= 400 else "application/json; charset=utf-8"
+    return HttpResponse(kept.body, media_type, kept.status, headers=headers)
 
 
 def _digest(value: object) -> str:

@@ -14,8 +14,8 @@ from inventory.snapshot import Snapshot, snapshot
 from inventory.terms import Length, Term, add_months, today
 from notifications.models.alerts import Alert
 from planner.admin.forms import DUPLICATE
-from planner.models.quotes import Quote
 from planner.models.requests import Request
+from planner.prospects import has_gpus
 
 LOST_WITHIN = timedelta(days=180)
 COLUMNS = ("email", "gpu", "region", "eu_only", "count", "start", "latest_start", "months", "weeks")
@@ -81,11 +81,11 @@ def cluster_demand() -> list[Demand]:
 
 
 def _wants() -> Iterator[tuple[str, Any]]:
-    """Each need, oldest first. A request with a waiting quote has its GPUs already."""
-    unquoted = Request.objects.exclude(pk__in=Quote.objects.waiting().values("request"))
-    lost = unquoted.filter(status=Request.Status.LOST, closed_at__gte=timezone.now() - LOST_WITHIN)
+    """Each need, oldest first. A request with a hold has its GPUs already."""
+    wanting = Request.objects.filter(~has_gpus())
+    lost = wanting.filter(status=Request.Status.LOST, closed_at__gte=timezone.now() - LOST_WITHIN)
     sources: dict[str, QuerySet[Any]] = {
-        "open": unquoted.filter(status__in=Request.OPEN),
+        "open": wanting.filter(status__in=Request.OPEN),
         "alerts": Alert.objects.waiting().filter(kind=Alert.Kind.CLUSTER),
         "lost": lost.exclude(lost_reason=DUPLICATE),
     }

@@ -6,6 +6,7 @@ from ipaddress import ip_network
 import pytest
 import requests
 import time_machine
+from django.db import OperationalError, connection
 from django.utils import timezone
 
 from bookings.models import Call
@@ -162,3 +163,18 @@ def test_a_limit_holds_exactly_across_two_processes_while_redis_hangs(cluster, r
             201: MAIL_BY_ADDRESS.most,
             429: 16 - MAIL_BY_ADDRESS.most,
         }
+
+
+def test_a_database_that_goes_after_a_form_was_counted_is_a_503_and_no_crash(client):
+    def fail_once_counted(execute, sql, *rest):
+        if "config_claim" in sql or failed:
+            failed.append(sql)
+            if "SAVEPOINT" not in sql:
+                raise OperationalError
+        return execute(sql, *rest)
+
+    failed = []
+    with connection.execute_wrapper(fail_once_counted):
+        response = client.post("/privacy/", {"email": "ann@example.com", "purpose": "export"})
+    assert response.status_code == 503
+    assert "config_ratecount" in failed[-1]

@@ -85,3 +85,8 @@ def test_a_request_lost_as_a_duplicate_is_not_demand():
     RequestFactory(count=64, status=Request.Status.LOST, lost_reason="Duplicate", closed_at=timezone.now())
     (row,) = cluster_demand()
     assert row.unmet == 64
+
+
+def test_a_hold_that_is_kept_for_a_revised_quote_is_not_demand_as_well():
+    QuoteFactory(status="withdrawn", request__status=Request.Status.IN_TALKS)
+    assert cluster_demand() == []

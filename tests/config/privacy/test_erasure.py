@@ -216,7 +216,8 @@ def test_a_late_repeat_of_an_api_call_does_not_bring_the_person_back(ask):
     sent = {"email": EMAIL, "headers": {"Idempotency-Key": "1"}}
     assert ask(**sent).status_code == 201
     erase()
-    assert ask(**sent).status_code == 409
+    repeat = ask(**sent)
+    assert (repeat.status_code, repeat["Content-Type"]) == (409, "application/problem+json")
     assert columns_holding(MARK) == set()
 
 

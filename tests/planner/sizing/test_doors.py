@@ -15,6 +15,7 @@ from django.utils import timezone
 
 from inventory.models import Stock
 from inventory.snapshot import snapshot
+from inventory.terms import add_months, today
 from planner.api.sizing import SizingOut
 from planner.estimates import saved_sizing
 from planner.offers import offers
@@ -266,3 +267,17 @@ def test_the_verdict_names_a_deadline_only_if_the_count_meets_it():
     job = ("70B", "--job=finetune", "--gpu=H200", "--tokens=20B", "--deadline-days=14")
     assert "within 14 days" in command(*job)
     assert "within 14 days" not in command(*job, "--count=16")
+
+
+def test_gpus_that_are_free_for_less_than_the_minimum_term_are_not_called_reservable():
+    block = BlockFactory(count=64, min_term_months=12, price_per_gpu_hour=2)
+    ReservationFactory(block=block, count=64, start=add_months(today(), 2), end=add_months(today(), 24))
+    assert (h100_offer().free_in_one_block, h100_offer().reserved) == (0, None)
+
+
+def test_a_hub_name_given_as_a_config_never_reaches_the_hub(client, fake_hub):
+    fake_hub.add("sample/tiny")
+    client.get("/size/", {"config": "sample/tiny"})
+    assert not fake_hub.seen
+    client.get("/size/", {"model": "sample/tiny", "wait": "on"})
+    assert fake_hub.seen
