@@ -1,5 +1,6 @@
 """Current capacity: what each listed block really has free, and from when."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
@@ -39,12 +40,16 @@ def current_openings(known: Snapshot, since: date) -> tuple[Opening, ...]:
 def _openings_in(block: Block, timeline: Timeline, since: date) -> Iterator[Opening]:
     """One for each day on which more can be taken than the opening before still offers."""
     horizon = add_months(since, MAX_MONTHS_AHEAD)
-    last = None
-    for start in [since, *(day for day in timeline.days if since < day <= horizon)]:
-        free = timeline.free_during((block.min_term or SHORTEST_TERM).term_from(start))
-        count = free - free % block.gpu.per_machine
-        covered = last and count <= last.count and (last.end is None or start < last.end)
-        if count >= block.smallest_slice and not covered:
-            end = next(timeline.stretches(count, since=start)).end
-            last = Opening(block, count, start, None if end == date.max else end)
-            yield last
+    length, per_machine, smallest = (
+        block.min_term or SHORTEST_TERM,
+        block.gpu.per_machine,
+        block.smallest_slice,
+    )
+    offered, end = 0, since
+    for step in range(bisect_right(timeline.days, since) - 1, bisect_right(timeline.days, horizon)):
+        start = max(timeline.days[step], since)
+        least = offered + per_machine if start < end else smallest
+        if timeline.free[step] >= least and (free := timeline.free_during(length.term_from(start))) >= least:
+            offered = free - free % per_machine
+            end = timeline.first_day_short_of(offered, since=start)
+            yield Opening(block, offered, start, None if end == date.max else end)

@@ -46,6 +46,13 @@ class Timeline:
         """The GPUs that are free on every day of the term."""
         return min(self.free[bisect_right(self.days, term.start) - 1 : bisect_left(self.days, term.end)])
 
+    def first_day_short_of(self, count: int, *, since: date) -> date:
+        """`date.max` if that many stay free for ever."""
+        for step in range(bisect_right(self.days, since) - 1, len(self.days)):
+            if self.free[step] < count:
+                return max(self.days[step], since)
+        return date.max
+
     def stretches(self, count: int, *, since: date) -> Iterator[Term]:
         """The longest terms throughout which `count` GPUs are free. An endless one ends on `date.max`."""
         start = None

@@ -1,8 +1,10 @@
 """Finds the options with the fewest changes, and ranks them."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import date
+from functools import lru_cache
 from typing import NamedTuple
 
 from inventory.fields import LENGTHS
@@ -14,6 +16,7 @@ from planner.fit.options import Option
 from planner.fit.sources import Ask, nominal_days
 
 CHANGES = ("start", "term", "count", "gpu", "region")
+NOMINAL_DAYS = [nominal_days(length) for length in LENGTHS]
 NEAR_MONTHS = 6
 MAX_OPTIONS = 5
 # An option that is as good as a listed one, in another region, only fills a list up to this length.
@@ -40,7 +43,7 @@ class Search:
         self.fits_until = need.latest_start or need.start
         self.until = min(max(self.near_until, self.fits_until), add_months(today(), MAX_MONTHS_AHEAD))
         self.days = nominal_days(need.length)
-        self.shorter = [length for length in LENGTHS if self.days / 2 <= nominal_days(length) < self.days]
+        self.shorter = bisect_left(NOMINAL_DAYS, self.days)  # how many of the lengths are
         self.wanted = {False: need.count_of(need.gpu), True: need.count_of(need.backup_gpu or need.gpu)}
         self.least = {backup: (wanted + 1) // 2 for backup, wanted in self.wanted.items()}
         self.least[False] = min(self.least[False], need.min_count or self.least[False])
@@ -96,12 +99,14 @@ class Search:
                 yield Candidate(ask, start, length, count, ("start",))
 
     def _mixes(self) -> list[Candidate]:
+        """Each block is searched once, at the first number of changes that it could serve."""
+        by_changes: defaultdict[int, list[Candidate]] = defaultdict(list)
         for changes in range(2, len(CHANGES) + 1):
-            found = list(self._forced_only(changes))
             for ask in self.asks:
-                if len(ask.forced) < changes <= len(ask.forced) + 3:
-                    found += [each for each in self._all_in(ask) if len(each.changes) == changes]
-            if found:
+                if max(len(ask.forced) + 1, 2) == changes:
+                    for each in self._all_in(ask):
+                        by_changes[len(each.changes)].append(each)
+            if found := [*self._forced_only(changes), *by_changes[changes]]:
                 return found
         return []
 
@@ -133,9 +138,10 @@ class Search:
                 yield Candidate(ask, start, length, count, changes)
 
     def _longest(self, start: date, until: date, min_term_days: int) -> Length | None:
-        fitting = bisect_right(self.shorter, until, key=lambda length: length.end_from(start))
-        if fitting and nominal_days(self.shorter[fitting - 1]) >= min_term_days:
-            return self.shorter[fitting - 1]
+        """The longest shorter term that ends in time, if it is at least half as long."""
+        fitting = bisect_right(_ends_from(start), until, hi=self.shorter)
+        if fitting and NOMINAL_DAYS[fitting - 1] >= max(min_term_days, self.days / 2):
+            return LENGTHS[fitting - 1]
         return None
 
     def _fits(self, candidate: Candidate) -> bool:
@@ -170,6 +176,11 @@ class Search:
                 equals.setdefault((each.changes, each.ask.source.region_id), each)
         room = max(ENOUGH_OPTIONS - len(nearest), 0)
         return sorted([*nearest.values(), *list(equals.values())[:room]], key=self._rank)[:MAX_OPTIONS]
+
+
+@lru_cache(maxsize=512)
+def _ends_from(start: date) -> list[date]:
+    return [length.end_from(start) for length in LENGTHS]
 
 
 def _levels(

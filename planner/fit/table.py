@@ -5,6 +5,8 @@ from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache, partial
+from heapq import nsmallest
+from threading import Lock
 
 from django.template.loader import render_to_string
 from django.utils.http import urlencode
@@ -18,6 +20,8 @@ from inventory.terms import DAY, Length, today
 from planner.fit.fields import USUAL_COUNTS, option_tags, region_choices
 
 FIRST_ROWS = 30
+# After a write, the threads that wait here are spared rendering the same table side by side.
+_rendering = Lock()
 
 
 @dataclass(frozen=True)
@@ -46,16 +50,20 @@ class Filters:
         return {f"show_{name}": value for name, value in vars(self).items() if value}
 
     def admit(self, opening: Opening) -> bool:
-        region = opening.block.region
+        block = opening.block
         return (
-            self.gpu in ("", opening.block.gpu.name)
-            and (region.in_eu if self.region == "eu" else self.region in ("", region.slug))
+            (not self.gpu or self.gpu == block.gpu.name)
+            and (
+                not self.region
+                or (block.region.in_eu if self.region == "eu" else self.region == block.region.slug)
+            )
             and opening.count >= int(self.count or 0)
         )
 
 
 def capacity_table(filters: Filters, *, known: Snapshot) -> str:
-    return _renderer(known, today())(filters, get_language())
+    with _rendering:
+        return _renderer(known, today())(filters, get_language())
 
 
 @lru_cache(maxsize=1)
@@ -67,7 +75,8 @@ def _render(known: Snapshot, since: date, filters: Filters, language: str | None
     openings = current_openings(known, since)
     matching = [opening for opening in openings if filters.admit(opening)]
     blocks = _by_block(matching, most=len(matching) if filters.all else FIRST_ROWS)
-    gpus = dict.fromkeys(opening.block.gpu.name for opening in openings)
+    open_gpu_ids = {opening.block.gpu_id for opening in openings}
+    gpus = [name for name, gpu in known.gpus.items() if gpu.pk in open_gpu_ids]
     counts = ((count, _("%(count)s or more") % {"count": count}) for count in USUAL_COUNTS)
     context = {
         "has_capacity": bool(openings),
@@ -87,10 +96,12 @@ def _by_block(openings: list[Opening], *, most: int) -> list[list[Opening]]:
     """Where not all can be shown, each block's first opening goes before any block's second."""
     grouped = defaultdict(list)
     for opening in openings:
-        grouped[opening.block].append(opening)
-    turns = [(turn, each.start, each.block.pk) for own in grouped.values() for turn, each in enumerate(own)]
-    kept = Counter(block_id for _turn, _start, block_id in sorted(turns)[:most])
-    return [own[: kept[block.pk]] for block, own in grouped.items() if kept[block.pk]]
+        grouped[opening.block.id].append(opening)
+    turns = [
+        (turn, each.start, block_id) for block_id, own in grouped.items() for turn, each in enumerate(own)
+    ]
+    kept = Counter(block_id for _turn, _start, block_id in nsmallest(most, turns))
+    return [own[: kept[block_id]] for block_id, own in grouped.items() if block_id in kept]
 
 
 def _row(opening: Opening, since: date) -> dict[str, object]:
