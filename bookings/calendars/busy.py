@@ -1,5 +1,6 @@
 """The busy times in a calendar feed."""
 
+import re
 import time
 from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
@@ -7,7 +8,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from bookings.calendars.components import Component, read_components
+from bookings.calendars.components import MAX_FEED_BYTES, Component, read_components
 from bookings.calendars.events import Event, read_event, read_free_busy
 from bookings.calendars.recurrence import MAX_OCCURRENCES, TooManyOccurrences
 from bookings.calendars.series import busy_spans
@@ -17,6 +18,7 @@ from inventory.errors import Refused
 
 MAX_WARNINGS = 20
 FEED_CPU_SECONDS = 20
+_START_DAY = re.compile(rb"\nDTSTART[^:\n]{0,200}:([0-9]{8})")
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ def read_busy_times(
     """
     reading = _Reading(instant(zone, start), instant(zone, end), time.thread_time() + FEED_CPU_SECONDS)
     low, high = (datetime.combine(day, datetime.min.time()) for day in (start, end))
+    _require_few_events(data, start=start, end=end)
     components = read_components(data)
     zones = FeedZones(components, home=zone, until=high + timedelta(days=366), warn=reading.warn)
     series: dict[str, list[Event]] = {}
@@ -50,6 +53,13 @@ def read_busy_times(
         with reading.skipping(label):
             reading.add(busy_spans(events, low=low, high=high))
     return BusyTimes(merge(reading.spans), reading.warnings)
+
+
+def _require_few_events(data: bytes, *, start: date, end: date) -> None:
+    """Reading this many events takes seconds, and counting those that start in the range does not."""
+    first, last = (day.isoformat().replace("-", "").encode() for day in (start, end))
+    if sum(first < day < last for day in _START_DAY.findall(data, 0, MAX_FEED_BYTES)) > MAX_OCCURRENCES:
+        raise TooManyOccurrences
 
 
 def _label(component: Component, number: int) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta, tzinfo
+from typing import NamedTuple
 
 from icalendar import vDuration
 
@@ -12,22 +13,21 @@ from bookings.calendars.timezones import FeedZones
 from bookings.slots import Span
 
 
-@dataclass(frozen=True, slots=True)
-class Moment:
+class Moment(NamedTuple):
     wall: datetime
     zone: tzinfo
     all_day: bool = False
 
     @property
     def instant(self) -> int:
-        return int(self.wall.replace(tzinfo=self.zone).timestamp())
+        return int(datetime.combine(self.wall, self.wall.time(), self.zone).timestamp())
 
     def at(self, wall: datetime) -> "Moment":
         return Moment(wall, self.zone, self.all_day)
 
 
 @dataclass(frozen=True, slots=True)
-class Length:
+class Duration:
     """Days follow the calendar across a clock change, and seconds do not (RFC 5545, 3.3.6)."""
 
     days: int = 0
@@ -42,12 +42,12 @@ class Length:
 @dataclass(frozen=True, slots=True)
 class Event:
     start: Moment
-    length: Length
+    length: Duration
     busy: bool
     sequence: int
     rules: list[str]
     excluding_rules: list[str]
-    added: list[tuple[Moment, Length]]
+    added: list[tuple[Moment, Duration]]
     excluded: list[Moment]
     replaces: Moment | None  # the RECURRENCE-ID
     replaces_later_ones: bool
@@ -105,40 +105,42 @@ def _moment(text: str, line: Line, zones: FeedZones, floating: tzinfo) -> Moment
     return Moment(parsed, zones.find(tzid) if tzid else floating)
 
 
-def _length(component: Component, start: Moment, zones: FeedZones) -> Length:
+def _length(component: Component, start: Moment, zones: FeedZones) -> Duration:
     if end := component.first("DTEND"):
         return _between(start, _moment(end.value, end, zones, start.zone))
     if duration := component.text("DURATION"):
         return _duration(duration)
     if any(line.name == "DTEND" for line in component.lines):
         raise ValueError("it has no readable DTEND")
-    return Length(days=1 if start.all_day else 0)
+    return Duration(days=1 if start.all_day else 0)
 
 
-def _between(start: Moment, end: Moment) -> Length:
+def _between(start: Moment, end: Moment) -> Duration:
     if end.instant < start.instant:
         raise ValueError("it ends before it starts")
     if start.all_day and end.all_day:
-        return Length(days=(end.wall - start.wall).days)
-    return Length(seconds=end.instant - start.instant)
+        return Duration(days=(end.wall - start.wall).days)
+    return Duration(seconds=end.instant - start.instant)
 
 
-def _duration(text: str) -> Length:
+def _duration(text: str) -> Duration:
     text = "".join(text.upper().split())
     whole, days = vDuration.from_ical(text), vDuration.from_ical(text.partition("T")[0])
     if whole < timedelta():
         raise ValueError("it ends before it starts")
-    return Length(days=days.days, seconds=int((whole - days).total_seconds()))
+    return Duration(days=days.days, seconds=int((whole - days).total_seconds()))
 
 
-def _added(text: str, line: Line, zones: FeedZones, start: Moment, length: Length) -> tuple[Moment, Length]:
+def _added(
+    text: str, line: Line, zones: FeedZones, start: Moment, length: Duration
+) -> tuple[Moment, Duration]:
     if "/" in text:
         return _period(text, line, zones, start.zone)
     moment = _moment(text, line, zones, start.zone)
     return start.at(datetime.combine(moment.wall, start.wall.time())) if moment.all_day else moment, length
 
 
-def _period(text: str, line: Line, zones: FeedZones, floating: tzinfo) -> tuple[Moment, Length]:
+def _period(text: str, line: Line, zones: FeedZones, floating: tzinfo) -> tuple[Moment, Duration]:
     begins, _, ends = text.partition("/")
     start = _moment(begins, line, zones, floating)
     if "P" in ends.upper():

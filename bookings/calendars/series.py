@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 from itertools import chain
 
-from bookings.calendars.events import Event, Length, Moment
+from bookings.calendars.events import Duration, Event, Moment
 from bookings.calendars.recurrence import expand
 from bookings.slots import Span
 
@@ -54,6 +54,9 @@ def _unchanged(original: Event, changes: list[Event], low: datetime, high: datet
     for start, length in _occurrences(original, low - reach, high + moved_by + _ZONE_SLACK):
         if _named(start, gone):
             continue
+        if not lasting:
+            yield length.span_from(start)
+            continue
         shift, source = next(((s, c) for since, s, c in lasting if since < start.instant), (None, original))
         if source.busy and shift is None:
             yield length.span_from(start)
@@ -61,7 +64,7 @@ def _unchanged(original: Event, changes: list[Event], low: datetime, high: datet
             yield source.length.span_from(start.at(start.wall + shift))
 
 
-def _occurrences(event: Event, low: datetime, high: datetime) -> Iterator[tuple[Moment, Length]]:
+def _occurrences(event: Event, low: datetime, high: datetime) -> Iterator[tuple[Moment, Duration]]:
     def follow(rules: list[str]) -> Iterator[datetime]:
         start = event.start
         for rule in rules:

@@ -55,16 +55,16 @@ def _refusing_damage() -> Iterator[None]:
 
 def _survey(data: bytes) -> bool:
     """Enforce the limits before the slow parsing, and say whether any formula lacks its result."""
-    uncalculated = False
+    uncalculated, records = False, 0
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
             raise Refused(f"The workbook unpacks to more than {MAX_UNPACKED_BYTES // 2**20} MB.")
         for name in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, archive.namelist()):
-            records = 0
+            records -= 1  # its headings
             for row in _raw_rows(archive, name):
                 records += row.count(b"</v>") + row.count(b"</is>") >= CELLS_OF_A_RECORD
                 uncalculated = uncalculated or bool(FORMULA_WITHOUT_RESULT.search(row))
-                if records > MAX_ROWS + 1:
+                if records > MAX_ROWS:
                     raise TooManyRows
     return uncalculated
 
