@@ -39,6 +39,13 @@ def two_lines(first: object, second: object) -> SafeString:
     )
 
 
+def desk_page(request: HttpRequest, template: str, *, title: str, **context: Any) -> TemplateResponse:
+    """A page inside the desk's frame."""
+    return TemplateResponse(
+        request, template, {**admin.site.each_context(request), "title": title, **context}
+    )
+
+
 def dress(form: forms.BaseForm) -> forms.BaseForm:
     """Give a plain form's inputs the admin's look."""
     for field in form.fields.values():
@@ -83,7 +90,8 @@ class DeskAdmin(ModelAdmin):
 
     def _rows(self, request: HttpRequest, queryset: QuerySet[Any]) -> Iterator[list[object]]:
         columns = self.csv_columns or self.get_list_display(request)
-        yield [slugify(label_for_field(column, self.model, self)).replace("-", "_") for column in columns]
+        labels = [str(label_for_field(column, self.model, self)) for column in columns]
+        yield [slugify(label).replace("-", "_") for label in labels]
         for row in queryset.iterator(chunk_size=2_000):
             yield [_plain(lookup_field(column, row, self)[2]) for column in columns]
 
@@ -99,8 +107,7 @@ class DeskAdmin(ModelAdmin):
     def page(self, request: HttpRequest, template: str, *, title: str, **context: Any) -> TemplateResponse:
         """The crumbs lead to the record given as `original`, and otherwise name the page."""
         crumbs = {"opts": self.opts} if "original" in context else {}
-        context = {**self.admin_site.each_context(request), **crumbs, "title": title, **context}
-        return TemplateResponse(request, template, context)
+        return desk_page(request, template, title=title, **(crumbs | context))
 
     def ask(
         self,

@@ -10,3 +10,18 @@ MAX_LINE_CHARACTERS = 200
 MAX_TEXT_CHARACTERS = 5_000
 MAX_JSON_BYTES = 1_000_000
 MAX_JSON_DEPTH = 32
+
+
+def is_too_deep(document: object) -> bool:
+    """Whether parsed JSON is nested past the limit."""
+    level = [document] if isinstance(document, dict | list) else []
+    for _ in range(MAX_JSON_DEPTH):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if type(child) in (dict, list)
+        ]
+        if not level:
+            return False
+    return True

@@ -34,7 +34,11 @@ def booking_path(request: Request) -> str:
     return reverse("bookings:book_request", args=[request.private_token])
 
 
-def option_on_offer(need: Need, key: str | None) -> Option | None:
+def _sent_as(submission: UUID | None) -> Request | None:
+    return Request.objects.filter(submission=submission).first() if submission else None
+
+
+def _still_standing(need: Need, key: str | None) -> Option | None:
     """The option that the customer chose, if it still stands at the price that they saw."""
     if not key:
         return None
@@ -59,19 +63,22 @@ def submit_request(
     company: str = "",
     notes: str = "",
     sizing: dict[str, Any] | None = None,
-    chosen_option: Option | None = None,
+    option_key: str | None = None,
     source: str = Request.Source.WEB,
     submission: UUID | None = None,
 ) -> Request:
     """Store a request and tell the customer and sales. The same `submission` again finds the first."""
+    if first := _sent_as(submission):
+        return first
+    option = _still_standing(need, option_key)
     request = Request(name=name, email=email, company=company, notes=notes, sizing=sizing, source=source)
     request.need, request.submission = need, submission
-    request.chosen_option = chosen_option.as_json() if chosen_option else None
+    request.chosen_option = option.as_json() if option else None
     try:
         with transaction.atomic():
             request.save()
     except IntegrityError:
-        if submission and (first := Request.objects.filter(submission=submission).first()):
+        if first := _sent_as(submission):
             return first
         raise
     record(request, f"Asked for {need}, from {long_date(need.start)}.", actor=actor)

@@ -22,9 +22,28 @@ from planner.transitions import Event, apply, lock_request, require_not_erased
 
 # A new request with no date of its own is overdue after this.
 TIME_TO_FIRST_ANSWER = timedelta(days=2)
+DUPLICATE = "Duplicate"
+# A short list, so that reasons can be counted.
+LOST_REASONS = (
+    "Price",
+    "No capacity in time",
+    "Chose another provider",
+    "Project cancelled",
+    "No answer",
+    DUPLICATE,
+    "Other",
+)
 IS_OPEN = Q(status__in=Request.OPEN)
 # A week counts as 7/30 of a month.
 GPU_MONTHS = F("count") * (F("months") + F("weeks") * 7 / 30.0)
+
+
+def salespeople() -> QuerySet[User]:
+    may_change = Q(user_permissions__codename="change_request") | Q(
+        groups__permissions__codename="change_request"
+    )
+    staff = User.objects.filter(may_change | Q(is_superuser=True), is_staff=True, is_active=True)
+    return staff.distinct().order_by("username")
 
 
 def is_overdue() -> Q:

@@ -13,7 +13,7 @@ from planner.size_forms import SizingForm
 from planner.sizing import figures, first_cut, working
 from planner.sizing.answer import Answer
 from planner.sizing.counts import describe_route, sold_count
-from planner.sizing.numbers import GB, gb, gib
+from planner.sizing.numbers import GB, ceil_div, gb, gib
 from planner.sizing.options import Option
 from planner.sizing.presets import PRESETS
 
@@ -33,7 +33,7 @@ def memory_bar(answer: Answer, option: Option) -> Bar:
         capacity, amount = option.detailed.capacity_bytes, gib
     else:
         parts = [
-            figures.Segment("weights", _("First cut"), -(-answer.sizing.first_cut_bytes // option.count))
+            figures.Segment("weights", _("First cut"), ceil_div(answer.sizing.first_cut_bytes, option.count))
         ]
         capacity, amount = option.offer.gpu.memory_gb * GB, gb
     whole = max(capacity, sum(part.size_bytes for part in parts))

@@ -7,16 +7,16 @@ from typing import Any, cast
 import django_otp
 import segno
 from django import forms
-from django.contrib import admin, messages
+from django.contrib import messages
 from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import redirect
 from django.urls import path
 from django.utils.http import url_has_allowed_host_and_scheme
 from django_otp.plugins.otp_totp.models import default_key
 
 from config import second_factor
-from inventory.desk import dress
+from inventory.desk import desk_page, dress
 from inventory.fields import LineField
 
 DRAFT_KEY = "second_factor_key"
@@ -48,7 +48,9 @@ def give_code(request: HttpRequest) -> HttpResponse:
     if second_factor.is_owed(request.user):
         device = _device_for(form, cast(User, request.user))
         if device is None:
-            return _page(request, "code", title="Enter your code", form=dress(form))
+            return desk_page(
+                request, "config/admin/second_factor_code.html", title="Enter your code", form=dress(form)
+            )
         request.session.cycle_key()
         django_otp.login(request, device)
     onward = request.GET.get("next", "")
@@ -68,11 +70,16 @@ def _enrol(request: HttpRequest, user: User) -> HttpResponse:
         if codes := second_factor.turn_on(app=app, code=form.cleaned_data["code"]):
             del request.session[DRAFT_KEY]
             django_otp.login(request, app)
-            return _page(request, "recovery_codes", title="Your second factor is on", codes=codes)
+            return desk_page(
+                request,
+                "config/admin/second_factor_recovery_codes.html",
+                title="Your second factor is on",
+                codes=codes,
+            )
         form.add_error("code", WRONG_CODE)
-    return _page(
+    return desk_page(
         request,
-        "enrol",
+        "config/admin/second_factor_enrol.html",
         title="Second factor",
         form=dress(form),
         qr_code=segno.make(app.config_url).svg_data_uri(scale=4, light="#fff"),
@@ -87,7 +94,13 @@ def _offer_to_turn_off(request: HttpRequest, user: User) -> HttpResponse:
         messages.success(request, "Your second factor is off.")
         return redirect("second_factor")
     codes_left = second_factor.recovery_codes_left(user)
-    return _page(request, "on", title="Second factor", form=dress(form), codes_left=codes_left)
+    return desk_page(
+        request,
+        "config/admin/second_factor_on.html",
+        title="Second factor",
+        form=dress(form),
+        codes_left=codes_left,
+    )
 
 
 def _device_for(form: CodeForm, user: User) -> Any:
@@ -97,12 +110,6 @@ def _device_for(form: CodeForm, user: User) -> Any:
     if device is None:
         form.add_error("code", WRONG_CODE)
     return device
-
-
-def _page(request: HttpRequest, name: str, **context: Any) -> HttpResponse:
-    return render(
-        request, f"config/admin/second_factor_{name}.html", admin.site.each_context(request) | context
-    )
 
 
 urlpatterns = [

@@ -13,7 +13,7 @@ from ninja.parser import Parser
 
 from config.problems import Problem
 from inventory.errors import Invalid
-from inventory.limits import MAX_JSON_DEPTH
+from inventory.limits import MAX_JSON_DEPTH, is_too_deep
 
 # No database stores a NUL or half of a surrogate pair.
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -48,7 +48,8 @@ def read_body(request: HttpRequest) -> dict[str, Any]:
     text = _decode(request.body) or "{}"
     suspect = MAY_HOLD_A_FAULT.search(text)
     body = vars(request)["checked_body"] = _parse(text, parse_int=_integer if suspect else int)
-    _require_shallow(body)
+    if is_too_deep(body):
+        raise _too_deep()
     if not isinstance(body, dict):
         raise Problem(422, "The body must be a JSON object.")
     if suspect and (faults := list(islice(_faults(body, ()), MAX_FAULTS))):
@@ -85,21 +86,6 @@ def _integer(digits: str) -> int | float:
 
 def _too_deep() -> Problem:
     return Problem(422, f"The body may be nested at most {MAX_JSON_DEPTH} deep.")
-
-
-def _require_shallow(body: Any) -> None:
-    level = [body]
-    for _ in range(MAX_JSON_DEPTH):
-        level = [
-            child
-            for parent in level
-            if type(parent) in CONTAINERS
-            for child in (parent.values() if isinstance(parent, dict) else parent)
-            if type(child) in CONTAINERS
-        ]
-        if not level:
-            return
-    raise _too_deep()
 
 
 def _faults(parent: dict[str, Any] | list[Any], place: tuple[str | int, ...]) -> Iterator[tuple[str, str]]:

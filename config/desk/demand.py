@@ -13,9 +13,9 @@ from inventory.needs import Place, first_start_in
 from inventory.snapshot import Snapshot, snapshot
 from inventory.terms import Length, Term, add_months, today
 from notifications.models.alerts import Alert
-from planner.admin.forms import DUPLICATE
 from planner.models.requests import Request
 from planner.prospects import has_gpus
+from planner.sales_queue import DUPLICATE
 
 LOST_WITHIN = timedelta(days=180)
 COLUMNS = ("email", "gpu", "region", "eu_only", "count", "start", "latest_start", "months", "weeks")

@@ -1,19 +1,16 @@
 """The desk's pages that span several apps."""
 
-from typing import Any
-
 from django import forms
-from django.contrib import admin, messages
+from django.contrib import messages
 from django.contrib.auth.decorators import permission_required
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
-from django.template.response import TemplateResponse
 from django.urls import reverse
 
 from config.desk.demand import LOST_WITHIN, cluster_demand, vm_demand
 from config.desk.funnel import funnel, lost_reasons
 from config.desk.setup import send_test_message
-from inventory.desk import admin_url, dress
+from inventory.desk import admin_url, desk_page, dress
 from inventory.exports import csv_response
 from inventory.fields import AddressField
 
@@ -21,10 +18,6 @@ PERIODS = {"30": "30 days", "90": "90 days", "365": "A year", "3650": "Ten years
 DEMAND_HEADINGS = ["GPU", "Region", "Start month", "Open requests", "Waiting alerts", "Lost requests"]
 DEMAND_HEADINGS += ["Free that month", "Unmet"]
 MOST_ROWS = 100
-
-
-def _page(request: HttpRequest, template: str, **context: Any) -> TemplateResponse:
-    return TemplateResponse(request, template, admin.site.each_context(request) | context)
 
 
 @permission_required(["planner.view_request", "inventory.view_block"], raise_exception=True)
@@ -39,7 +32,7 @@ def demand(request: HttpRequest) -> HttpResponseBase:
             [vm["gpu__name"], vm["place"], "now, as VMs", 0, vm["gpus"], 0, None, vm["gpus"]] for vm in vms
         ]
         return csv_response("what-to-buy-next", [DEMAND_HEADINGS, *lines])
-    return _page(
+    return desk_page(
         request,
         "config/desk/demand.html",
         title="What to buy next",
@@ -64,7 +57,7 @@ def sales_funnel(request: HttpRequest) -> HttpResponseBase:
         "period": period,
         "periods": PERIODS,
     }
-    return _page(request, "config/desk/funnel.html", title="Funnel", **context)
+    return desk_page(request, "config/desk/funnel.html", title="Funnel", **context)
 
 
 class TestMailForm(forms.Form):
@@ -78,7 +71,7 @@ def test_mail(request: HttpRequest) -> HttpResponse:
         message = send_test_message(to=form.cleaned_data["email"])
         messages.success(request, "The test message is queued. Reload this page to see how it went.")
         return redirect(admin_url(message))
-    return _page(
+    return desk_page(
         request,
         "inventory/admin/ask.html",
         title="Send a test message",

@@ -6,14 +6,13 @@ from django.contrib.auth.decorators import permission_required
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.template.response import TemplateResponse
 from django.urls import path
 
 from config.privacy import claims
 from config.privacy.holdings import Holdings
 from config.privacy.models import Claim
 from config.privacy.views import download
-from inventory.desk import dress
+from inventory.desk import desk_page, dress
 from inventory.fields import AddressField
 from inventory.history import actor_of
 
@@ -40,12 +39,11 @@ def personal_data(request: HttpRequest) -> HttpResponse:
             return redirect("personal_data")
         form.add_error(None, "Nothing was erased. Tick the box to confirm.")
     context = {
-        "title": "Personal data",
         "form": dress(form),
         "holdings": holdings,
         "met": Claim.objects.exclude(met_at=None).order_by("-met_at")[:MOST_SHOWN],
     }
-    return TemplateResponse(request, "config/privacy/desk.html", admin.site.each_context(request) | context)
+    return desk_page(request, "config/privacy/desk.html", title="Personal data", **context)
 
 
 urlpatterns = [path("", admin.site.admin_view(personal_data), name="personal_data")]

@@ -64,7 +64,7 @@ def remove_sample_data() -> Counter[str]:
 
 
 def _wording_left_as_it_came() -> QuerySet[QuoteWording]:
-    """Put the standard clauses back in place of the sample ones. The row can go if that leaves nothing else."""
+    """Put the standard clauses back in place of the sample ones. The row goes if nothing else is left."""
     standard, rows = QuoteWording(), samples_of(QuoteWording)
     for clause, text in WORDING.items():
         rows.filter(**{clause: text}).update(**{clause: getattr(standard, clause)})

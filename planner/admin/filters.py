@@ -8,7 +8,6 @@ from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest
 
 from planner import sales_queue
-from planner.admin.forms import salespeople
 from planner.models.requests import Request
 
 
@@ -51,7 +50,11 @@ class OwnerFilter(admin.SimpleListFilter):
     title = parameter_name = "owner"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return [("me", "Mine"), ("none", "Nobody's"), *((str(user.pk), str(user)) for user in salespeople())]
+        return [
+            ("me", "Mine"),
+            ("none", "Nobody's"),
+            *((str(user.pk), str(user)) for user in sales_queue.salespeople()),
+        ]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Request]) -> QuerySet[Request]:
         value = self.value()

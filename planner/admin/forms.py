@@ -4,8 +4,7 @@ from decimal import Decimal
 from typing import Any
 
 from django import forms
-from django.contrib.auth.models import User
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.utils.text import capfirst
 
 from inventory.desk import DATE_INPUT
@@ -15,10 +14,10 @@ from inventory.models import Block
 from inventory.money import Money
 from inventory.terms import Term, today
 from planner.models.quotes import CLAUSES, MAX_VALID_DAYS, QuoteWording
+from planner.sales_queue import LOST_REASONS, salespeople
 
 MAX_PRICE = Decimal(1_000)
 UNSEEN = "Not shown to the customer, unless they ask for a copy of their data."
-DUPLICATE = "Duplicate"
 
 
 def _clause_fields() -> dict[str, forms.Field]:
@@ -124,14 +123,6 @@ class PhoneRequestForm(AmendForm, ContactForm):
     submission = forms.UUIDField(widget=forms.HiddenInput)
 
 
-def salespeople() -> QuerySet[User]:
-    may_change = Q(user_permissions__codename="change_request") | Q(
-        groups__permissions__codename="change_request"
-    )
-    staff = User.objects.filter(may_change | Q(is_superuser=True), is_staff=True, is_active=True)
-    return staff.distinct().order_by("username")
-
-
 class OwnerForm(forms.Form):
     owner = forms.ModelChoiceField(salespeople(), required=False, empty_label="Nobody")
 
@@ -150,12 +141,9 @@ class NoteForm(forms.Form):
 
 
 class LostForm(forms.Form):
-    """A short list, so that reasons can be counted."""
-
-    REASONS = ["Price", "No capacity in time", "Chose another provider", "Project cancelled", "No answer"]
-    REASONS += [DUPLICATE, "Other"]
-
-    reason = forms.ChoiceField(choices=[(reason, reason) for reason in REASONS], widget=forms.RadioSelect)
+    reason = forms.ChoiceField(
+        choices=[(reason, reason) for reason in LOST_REASONS], widget=forms.RadioSelect
+    )
     details = FreeTextField(required=False, help_text=f"Kept as a note. {UNSEEN}")
 
     def clean(self) -> None:

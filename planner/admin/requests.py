@@ -150,7 +150,7 @@ class RequestAdmin(Queue):
         }
         actor, me = (
             actor_of(request),
-            forms.salespeople().filter(username=request.user.get_username()).first(),
+            sales_queue.salespeople().filter(username=request.user.get_username()).first(),
         )
         with transaction.atomic():
             asked = submit_request(need=form.need(), source=Request.Source.PHONE, actor=actor, **given)

@@ -21,7 +21,6 @@ from planner.request_forms import ContactForm, NotesForm
 from planner.requests import (
     amend_request,
     booking_path,
-    option_on_offer,
     request_for,
     submit_request,
     withdraw_request,
@@ -102,7 +101,7 @@ def create_request(request: HttpRequest, body: RequestIn) -> Status[dict[str, An
     sent = submit_request(
         need=need,
         **require_valid(ContactForm(given)).contact(),
-        chosen_option=option_on_offer(need, body.option),
+        option_key=body.option,
         source=Request.Source.API,
         actor=actor_of(request),
     )

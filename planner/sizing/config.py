@@ -8,7 +8,7 @@ from typing import Any
 
 from inventory.errors import Refused
 from inventory.language import gettext as _
-from inventory.limits import MAX_JSON_BYTES, MAX_JSON_DEPTH
+from inventory.limits import MAX_JSON_BYTES, MAX_JSON_DEPTH, is_too_deep
 from planner.sizing.numbers import excerpt
 
 MAX_SIZE = 2**27
@@ -79,11 +79,7 @@ def checked(document: object) -> dict[str, Any]:
         raise refuse(
             _("This JSON is not a model's config: it must be an object with keys such as hidden_size.")
         )
-    level: list[Any] = [document]
-    for _level in range(MAX_JSON_DEPTH):
-        children = (child for node in level for child in (node.values() if isinstance(node, dict) else node))
-        level = [child for child in children if isinstance(child, dict | list)]
-    if level:
+    if is_too_deep(document):
         raise refuse(_("The config is nested more than {most} deep.").format(most=MAX_JSON_DEPTH))
     return document
 

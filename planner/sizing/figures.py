@@ -8,7 +8,7 @@ from inventory.money import Money
 from planner.sizing.answer import Answer
 from planner.sizing.cost import Cost
 from planner.sizing.counts import describe_route
-from planner.sizing.numbers import counted, gb, gib, rounded
+from planner.sizing.numbers import ceil_div, counted, gb, gib, rounded
 from planner.sizing.options import Option, Range, Sizing
 from planner.sizing.serving import Serving
 from planner.sizing.training import Training
@@ -85,7 +85,7 @@ def segments(detailed: Serving | Training, requests: int) -> list[Segment]:
             Segment("margin", _("Safety margin"), detailed.margin_bytes_per_gpu),
         ]
     else:
-        asked = -(-requests // detailed.replicas) * detailed.request_bytes_per_gpu
+        asked = ceil_div(requests, detailed.replicas) * detailed.request_bytes_per_gpu
         parts = [
             Segment("weights", _("Weights"), detailed.weights_bytes_per_gpu),
             Segment("overhead", _("Engine"), detailed.overhead_bytes_per_gpu),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from inventory.language import gettext as _
 from planner.sizing.config import Config, refuse
 from planner.sizing.model import Part
+from planner.sizing.numbers import ceil_div
 
 Switch = bool | str  # fixed by the family, or the config key that decides
 
@@ -126,7 +127,7 @@ def first_mamba(config: Config) -> Part:
     """A Mamba-1 state-space mixer, with the inner norms that Jamba adds."""
     hidden, state, kernel = map(config.size, ("hidden_size", "mamba_d_state", "mamba_d_conv"))
     inner = hidden * config.size("mamba_expand")
-    rank = -(-hidden // 16) if config.get("mamba_dt_rank") == "auto" else config.size("mamba_dt_rank")
+    rank = ceil_div(hidden, 16) if config.get("mamba_dt_rank") == "auto" else config.size("mamba_dt_rank")
     return Part(
         "attention",
         matrices=inner * (3 * hidden + 2 * rank + 2 * state),

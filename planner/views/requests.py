@@ -20,7 +20,6 @@ from planner.request_forms import AmendForm, SendForm
 from planner.requests import (
     amend_request,
     booking_path,
-    option_on_offer,
     request_for,
     submit_request,
     withdraw_request,
@@ -44,7 +43,7 @@ def send(request: HttpRequest) -> HttpResponse:
                 need=need,
                 **form.contact(),
                 sizing=sizing,
-                chosen_option=option_on_offer(need, key),
+                option_key=key,
                 submission=form.submission(request.GET.urlencode()),
                 actor=CUSTOMER,
             )

@@ -192,3 +192,11 @@ def test_a_price_that_changed_meanwhile_is_shown_before_anything_is_stored(clien
     assert not Request.objects.exists()
     client.post(response.context["send_url"], CONTACT)
     assert Request.objects.get().chosen_option["price_per_gpu_hour"] == (price and "2.5000")
+
+
+def test_sending_again_finds_the_first_request_even_after_its_option_has_gone(client, block_a):
+    link = option_links(client)[1]
+    form = filled_in(client, link)
+    first = client.post(link, form)
+    ReservationFactory(block=block_a, start=MARCH, end=JUNE)
+    assert client.post(link, form).get("Location") == first["Location"]
