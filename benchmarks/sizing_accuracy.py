@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from inventory.catalogue import CATALOGUE, GpuSpec
 from planner.sizing.config import decode
-from planner.sizing.cost import Offer
+from planner.sizing.cost import Supply
 from planner.sizing.duration import effort
 from planner.sizing.job import Job
 from planner.sizing.model import Model
@@ -59,7 +59,7 @@ def serve(folder: Path, row: Row) -> Any:
         utilization=row["gpu_memory_utilization"],
         kv_precision="fp8" if row["kv_cache_dtype"] == "fp8" else "bf16",
     )
-    return Sizing(model(folder, row["config"]), job).on(Offer(gpu(row)), row["tensor_parallel"]).detailed
+    return Sizing(model(folder, row["config"]), job).on(Supply(gpu(row)), row["tensor_parallel"]).detailed
 
 
 def train(folder: Path, row: Row) -> Any:
@@ -73,7 +73,7 @@ def train(folder: Path, row: Row) -> Any:
         lora_targets="all" if "up" in targets else "attention" if "k" in targets else "qv",
         **{key: row[key] for key in ("optimizer", "sharding", "checkpointing", "chunked_loss", "compiled")},
     )
-    return Sizing(model(folder, row["config"]), job).on(Offer(gpu(row)), row["gpus"]).detailed
+    return Sizing(model(folder, row["config"]), job).on(Supply(gpu(row)), row["gpus"]).detailed
 
 
 def counting_errors(folder: Path) -> dict[str, float]:

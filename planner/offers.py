@@ -15,7 +15,7 @@ from inventory.money import Money
 from inventory.openings import current_openings
 from inventory.snapshot import Snapshot
 from inventory.terms import add_months, today
-from planner.sizing.cost import Offer
+from planner.sizing.cost import Supply
 
 MONTHS_AHEAD = 6
 
@@ -23,13 +23,13 @@ MONTHS_AHEAD = 6
 class Kept(NamedTuple):
     state: tuple[Snapshot, date, list[Any]]
     fresh_until: datetime
-    offers: tuple[Offer, ...]
+    supplies: tuple[Supply, ...]
 
 
 _kept: dict[bool, Kept] = {}
 
 
-def offers(known: Snapshot, *, eu_only: bool = False) -> tuple[Offer, ...]:
+def supplies(known: Snapshot, *, eu_only: bool = False) -> tuple[Supply, ...]:
     """Built again whenever a block or a stock row has changed, or a stock figure has gone stale."""
     if not known.gpus:
         raise Refused(_("The catalogue has no GPU types to size for."))
@@ -43,12 +43,12 @@ def offers(known: Snapshot, *, eu_only: bool = False) -> tuple[Offer, ...]:
         oldest = min(
             (row.reported_at for row in stock if row.is_known and not row.by_hand), default=timezone.now()
         )
-        made = tuple(_offer(known, gpu, stock, eu_only=eu_only) for gpu in known.gpus.values())
+        made = tuple(_supply(known, gpu, stock, eu_only=eu_only) for gpu in known.gpus.values())
         kept = _kept[eu_only] = Kept(state, oldest + settings.PLANNER_STOCK_MAX_AGE, made)
-    return kept.offers
+    return kept.supplies
 
 
-def _offer(known: Snapshot, gpu: GpuType, stock: list[Stock], *, eu_only: bool) -> Offer:
+def _supply(known: Snapshot, gpu: GpuType, stock: list[Stock], *, eu_only: bool) -> Supply:
     rows = [
         row for row in stock if row.gpu_id == gpu.pk and gpu.sold_as_vm and (row.region.in_eu or not eu_only)
     ]
@@ -62,7 +62,7 @@ def _offer(known: Snapshot, gpu: GpuType, stock: list[Stock], *, eu_only: bool) 
     blocks = {each.block for each in openings}
     regions = {row.region for row in rows} | {block.region for block in blocks}
     reserved = _lowest(block.price for block in blocks)
-    return Offer(
+    return Supply(
         gpu=gpu.spec(),
         on_demand=_lowest(row.price for row in on_demand),
         spot=_lowest(row.price for row in rows if row.market == Market.SPOT),

@@ -35,7 +35,7 @@ def memory_bar(answer: Answer, option: Option) -> Bar:
         parts = [
             figures.Segment("weights", _("First cut"), ceil_div(answer.sizing.first_cut_bytes, option.count))
         ]
-        capacity, amount = option.offer.gpu.memory_gb * GB, gb
+        capacity, amount = option.supply.gpu.memory_gb * GB, gb
     whole = max(capacity, sum(part.size_bytes for part in parts))
     segments, start = [], 0
     for part in parts:
@@ -80,7 +80,7 @@ def _row(form: SizingForm, answer: Answer, option: Option) -> dict[str, Any]:
         "set_up": figures.set_up(option),
         "first_cut_memory": f"{option.first_cut.memory_gb:,} GB",
         "first_cut_route": figures.first_cut_route(answer.sizing, option),
-        "route": describe_route(option.offer.gpu, option.count),
+        "route": describe_route(option.supply.gpu, option.count),
         "days": option.days and figures.span(option.days),
         "availability": figures.availability(option),
         "recommended": best and best.option is option,
@@ -102,7 +102,7 @@ def _comparison(answer: Answer) -> dict[str, Any] | None:
 
 def _actions(form: SizingForm, answer: Answer) -> dict[str, Any]:
     """Launching is for what fits a VM that is sold. The planner takes everything."""
-    option, gpu = answer.focus, answer.focus.offer.gpu
+    option, gpu = answer.focus, answer.focus.supply.gpu
     if not option.fits:
         return {"fitting": option.fewest and f"?{form.query(gpu=gpu.name, count=None)}"}
     need: dict[str, Any] = {"gpu": gpu.name, "count": option.count}
@@ -115,5 +115,5 @@ def _actions(form: SizingForm, answer: Answer) -> dict[str, Any]:
     return {
         "set_up": figures.set_up(option),
         "plan": f"{reverse('planner:plan')}?{urlencode(need | {'sizing': form.lasting_query(answer)})}",
-        "launch": option.offer.is_vm(size) and f"{reverse('notifications:launch')}?{vm}",
+        "launch": option.supply.is_vm(size) and f"{reverse('notifications:launch')}?{vm}",
     }

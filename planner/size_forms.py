@@ -13,7 +13,7 @@ from inventory.fields import CountField, LineField
 from inventory.forms import CatalogueForm, refusals_as_field_errors, show_refusal
 from inventory.limits import MAX_JSON_BYTES
 from inventory.models import GpuType
-from planner.offers import offers
+from planner.offers import supplies
 from planner.sizing.answer import Answer, Question, SetUp, answer
 from planner.sizing.config import decode
 from planner.sizing.hub import Hub
@@ -155,7 +155,7 @@ class SizingForm(CatalogueForm):
             eu_only=self.cleaned_data["eu_only"],
             readiness=Readiness({key: given[key] for key in PROMPTS if key in given}),
         )
-        return answer(question, offers(self.known, eu_only=question.eu_only))
+        return answer(question, supplies(self.known, eu_only=question.eu_only))
 
     def query(self, **changes: Any) -> str:
         values = self.given() | changes

@@ -12,9 +12,9 @@ from inventory.errors import Refused
 from inventory.limits import MAX_COUNT
 from inventory.snapshot import Snapshot, snapshot
 from planner.hub import visitors_hub
-from planner.offers import offers
+from planner.offers import supplies
 from planner.sizing.answer import Question, SetUp, answer
-from planner.sizing.cost import Offer
+from planner.sizing.cost import Supply
 from planner.sizing.counts import Route
 from planner.sizing.job import CHOICES, MAXIMA, Job, read_setting
 from planner.sizing.model import Model
@@ -175,13 +175,15 @@ def post_sizing(request: HttpRequest, body: SizingIn) -> HttpResponse:
         model=_model(body),
     )
     # Checking the answer against its schema on each call would take as long as finding it. A test does that.
-    return HttpResponse(_json(question, offers(known, eu_only=body.eu_only)), content_type="application/json")
+    return HttpResponse(
+        _json(question, supplies(known, eu_only=body.eu_only)), content_type="application/json"
+    )
 
 
 @lru_cache(maxsize=128)
-def _json(question: Question, on_offer: tuple[Offer, ...]) -> str:
+def _json(question: Question, supply_of_each: tuple[Supply, ...]) -> str:
     """The prices and the stock are part of the key, so a kept answer is never stale."""
-    return json.dumps(report(answer(question, on_offer)))
+    return json.dumps(report(answer(question, supply_of_each)))
 
 
 def _gpu(known: Snapshot, spelling: str | None, *, field: str) -> str | None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from inventory.language import gettext as _
-from planner.sizing.cost import Offer
+from planner.sizing.cost import Supply
 from planner.sizing.counts import route
 from planner.sizing.numbers import counted
 from planner.sizing.options import Option, Sizing
@@ -57,7 +57,7 @@ def recommend(sizing: Sizing, options: list[Option], *, eu_only: bool) -> Recomm
     if not fitting:
         return None
     guide = guidance(sizing, options)
-    sold = [option for option in fitting if option.offer.sells(option.count)] or fitting
+    sold = [option for option in fitting if option.supply.sells(option.count)] or fitting
     spend = _spend(sold)
 
     def merit(option: Option) -> tuple[float, ...]:
@@ -66,12 +66,12 @@ def recommend(sizing: Sizing, options: list[Option], *, eu_only: bool) -> Recomm
             _is_cluster(option),
             _lacks_nvlink(option),
             guide is not None and option.name not in guide.gpus,
-            spend[option.name] if spend else option.count * option.offer.gpu.memory_gb,
+            spend[option.name] if spend else option.count * option.supply.gpu.memory_gb,
             option.count,
         )
 
     ideal = min(sold, key=merit)
-    best = min([option for option in sold if option.offer.has(option.count)] or sold, key=merit)
+    best = min([option for option in sold if option.supply.has(option.count)] or sold, key=merit)
     if best is not ideal:
         where = _(" in the EU") if eu_only else ""
         first = _("Our first choice, {count:,} × {name}, is not available{where} just now.").format(
@@ -114,16 +114,16 @@ def _is_tight(option: Option) -> bool:
 
 
 def _is_cluster(option: Option) -> bool:
-    return route(option.offer.gpu, option.count) == "cluster"
+    return route(option.supply.gpu, option.count) == "cluster"
 
 
 def _lacks_nvlink(option: Option) -> bool:
-    return option.count > 1 and not option.offer.gpu.link_gb_s
+    return option.count > 1 and not option.supply.gpu.link_gb_s
 
 
 def cautions(sizing: Sizing, option: Option, *, eu_only: bool, may_buy: bool) -> list[str]:
     notes = [*_memory(sizing, option), *_links(sizing, option)]
-    gpu, regions = option.offer.gpu, option.offer.eu_regions
+    gpu, regions = option.supply.gpu, option.supply.eu_regions
     if sizing.job.weights(sizing.model).name == "fp8" and not gpu.fp8_tflops:
         notes.append(
             _("The {name} has no FP8 arithmetic: the weights stay small, but it runs no faster.").format(
@@ -177,10 +177,10 @@ def _memory(sizing: Sizing, option: Option) -> Iterator[str]:
         )
     short_of_memory = option.fewest is None or (option.fewest >= option.count and _is_cluster(option))
     if job.trains and (short_of_memory or not option.fits):
-        yield from _leaner(sizing, option.offer, option.fewest)
+        yield from _leaner(sizing, option.supply, option.fewest)
 
 
-def _leaner(sizing: Sizing, offer: Offer, fewest: int | None) -> Iterator[str]:
+def _leaner(sizing: Sizing, supply: Supply, fewest: int | None) -> Iterator[str]:
     """Activations do not shrink with more GPUs, so a change of method can save whole machines."""
     job, architecture = sizing.job, sizing.model.architecture
     lean = replace(job, chunked_loss=True, checkpointing="full", sharding="zero3")
@@ -189,14 +189,14 @@ def _leaner(sizing: Sizing, offer: Offer, fewest: int | None) -> Iterator[str]:
         _("full checkpointing"): job.checkpointing != "full",
         _("full sharding"): job.sharding != "zero3",
     }
-    tensor = offer.gpu.per_machine
+    tensor = supply.gpu.per_machine
     several = fewest is None or fewest > tensor
-    if several and architecture and offer.gpu.link_gb_s and architecture.splits(tensor):
+    if several and architecture and supply.gpu.link_gb_s and architecture.splits(tensor):
         lean = replace(lean, tensor_parallel=tensor)
         changes[_("tensor parallelism over {tensor} GPUs").format(tensor=tensor)] = (
             tensor != job.tensor_parallel
         )
-    count = Sizing(sizing.model, lean).on(offer).fewest
+    count = Sizing(sizing.model, lean).on(supply).fewest
     if count and (fewest is None or count < fewest):
         how = _(" and ").join(change for change, differs in changes.items() if differs)
         yield _("With {how}, it would fit in the memory of {gpus}.").format(
@@ -205,7 +205,7 @@ def _leaner(sizing: Sizing, offer: Offer, fewest: int | None) -> Iterator[str]:
 
 
 def _links(sizing: Sizing, option: Option) -> Iterator[str]:
-    gpu, trains = option.offer.gpu, sizing.job.trains
+    gpu, trains = option.supply.gpu, sizing.job.trains
     if _lacks_nvlink(option):
         cost = (
             _("Training across several is slow")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from planner.sizing.advice import Recommendation, cautions, recommend
-from planner.sizing.cost import Offer
+from planner.sizing.cost import Supply
 from planner.sizing.job import Job
 from planner.sizing.model import Model
 from planner.sizing.options import Option, Sizing
@@ -58,19 +58,19 @@ class Answer:
         return cautions(self.sizing, self.focus, eu_only=question.eu_only, may_buy=may_buy)
 
 
-def answer(question: Question, offers: Sequence[Offer]) -> Answer:
+def answer(question: Question, supplies: Sequence[Supply]) -> Answer:
     """A count with no GPU type is tried on every type."""
     sizing = Sizing(question.model, question.job)
-    by_name = {offer.gpu.name: offer for offer in offers}
+    by_name = {supply.gpu.name: supply for supply in supplies}
     gpu, count = question.set_up.gpu, question.set_up.count
-    options = [sizing.on(offer, None if gpu else count) for offer in offers]
+    options = [sizing.on(supply, None if gpu else count) for supply in supplies]
     recommendation = recommend(sizing, options, eu_only=question.eu_only)
     if gpu:
         focus = sizing.on(by_name[gpu], count)
     elif recommendation:
         focus = recommendation.option
     else:
-        focus = max(options, key=lambda option: option.offer.gpu.memory_mib)
+        focus = max(options, key=lambda option: option.supply.gpu.memory_mib)
     other, other_count = question.versus.gpu, question.versus.count
     versus = sizing.on(by_name[other or focus.name], other_count) if other or other_count else None
     return Answer(question, sizing, options, recommendation, focus, versus)

@@ -1,4 +1,4 @@
-"""What the provider offers of a GPU, and what a job costs at those prices."""
+"""What the provider has of a GPU, and what a job costs at those prices."""
 
 from dataclasses import dataclass
 from decimal import Decimal
@@ -11,7 +11,7 @@ HOURS_PER_MONTH = 730
 
 
 @dataclass(frozen=True)
-class Offer:
+class Supply:
     """The lowest listed prices of a GPU-hour, and the most GPUs that can be had together."""
 
     gpu: GpuSpec
@@ -51,17 +51,19 @@ class Cost:
     high: Money
 
 
-def costs(offer: Offer, count: int, effort: Effort | None) -> list[Cost]:
+def costs(supply: Supply, count: int, effort: Effort | None) -> list[Cost]:
     """For the run if its length is known, else for a month. Reservations are whole machines and months."""
     month = count * HOURS_PER_MONTH
     used = (effort.low, effort.high) if effort else (month, month)
     held = (
-        offer.gpu.whole_machines(count) * HOURS_PER_MONTH * (effort.months_to_reserve(count) if effort else 1)
+        supply.gpu.whole_machines(count)
+        * HOURS_PER_MONTH
+        * (effort.months_to_reserve(count) if effort else 1)
     )
     markets = (
-        ("on_demand", offer.on_demand, used),
-        ("spot", offer.spot, used),
-        ("reserved", offer.reserved, (held, held)),
+        ("on_demand", supply.on_demand, used),
+        ("spot", supply.spot, used),
+        ("reserved", supply.reserved, (held, held)),
     )
     return [
         Cost(market, price, _for(low, price), _for(high, price))

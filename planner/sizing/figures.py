@@ -40,7 +40,7 @@ def verdict(answer: Answer) -> str:
         if option.deadline_count and option.deadline_count <= option.count:
             task += _(" within {days}").format(days=counted(question.job.deadline_days or 0, "day"))
         return _("{set_up} can {task}, in {route}.").format(
-            set_up=set_up(option), task=task, route=describe_route(option.offer.gpu, option.count)
+            set_up=set_up(option), task=task, route=describe_route(option.supply.gpu, option.count)
         )
     if option.fewest is None:
         return _("No number of {name}s can {task} with these settings.").format(name=option.name, task=task)
@@ -98,7 +98,7 @@ def segments(detailed: Serving | Training, requests: int) -> list[Segment]:
 
 
 def first_cut_route(sizing: Sizing, option: Option) -> str:
-    gpu, count = option.offer.gpu, option.first_cut.count
+    gpu, count = option.supply.gpu, option.first_cut.count
     if count == 1:
         return _("one VM, one GPU")
     several = count > gpu.per_machine
@@ -124,14 +124,14 @@ def layout(sizing: Sizing, option: Option) -> str:
 
 
 def availability(option: Option) -> str:
-    offer = option.offer
-    if option.count <= offer.free_in_one_vm:
+    supply = option.supply
+    if option.count <= supply.free_in_one_vm:
         return _("In stock")
-    if offer.has(option.count):
+    if supply.has(option.count):
         return _("Reservable")
-    if offer.is_vm(option.count):
+    if supply.is_vm(option.count):
         return _("Out of stock")
-    return _("On request") if offer.sells(option.count) else _("Not offered")
+    return _("On request") if supply.sells(option.count) else _("Not offered")
 
 
 def headline(sizing: Sizing, option: Option) -> list[Line]:
@@ -158,7 +158,7 @@ def headline(sizing: Sizing, option: Option) -> list[Line]:
         )
         lines.append((_("Tokens a second, cache full"), span(option.full_tokens_per_second)))
     else:
-        lines.append((_("GPU memory in all"), f"{option.count * option.offer.gpu.memory_gb:,} GB"))
+        lines.append((_("GPU memory in all"), f"{option.count * option.supply.gpu.memory_gb:,} GB"))
     if option.days and option.fits:
         lines += [
             (_("Days to train"), span(option.days)),
@@ -169,7 +169,7 @@ def headline(sizing: Sizing, option: Option) -> list[Line]:
 
 def cost_lines(option: Option) -> list[Line]:
     lines = [(MARKETS[cost.market], _cost(option, cost)) for cost in option.costs]
-    if lines and (share := option.offer.break_even(option.count)) is not None:
+    if lines and (share := option.supply.break_even(option.count)) is not None:
         busy = _("when the GPUs are busy more than {share:.0%} of the time").format(share=share)
         lines.append((_("Reserving wins"), busy if share < 1 else _("not at this count and these prices")))
     return lines
@@ -178,7 +178,7 @@ def cost_lines(option: Option) -> list[Line]:
 def _cost(option: Option, cost: Cost) -> str:
     months, gpus = option.months_to_reserve, option.count
     if cost.market == "reserved":
-        gpus = option.offer.gpu.whole_machines(gpus)
+        gpus = option.supply.gpu.whole_machines(gpus)
         total = f"{_whole(cost.high)} {'for ' + counted(months, 'month') if months else 'a month'}"
     elif months:
         total = _("{low} to {high} for the run").format(
@@ -191,7 +191,7 @@ def _cost(option: Option, cost: Cost) -> str:
         _("{total}{machines}, at {price} a GPU-hour").format(
             total=total, machines=machines, price=cost.price
         ),
-        option.offer.reserved_min_months,
+        option.supply.reserved_min_months,
     )
     if cost.market == "reserved" and minimum > (months or 1):
         return _("{text}. That price needs a term of {minimum} months or more").format(
@@ -207,7 +207,7 @@ def _whole(money: Money, *, digits: int = 20) -> str:
 
 def all_lines(sizing: Sizing, option: Option) -> list[Line]:
     lines = [
-        (_("Route"), describe_route(option.offer.gpu, option.count)),
+        (_("Route"), describe_route(option.supply.gpu, option.count)),
         (_("Fits"), _("yes") if option.fits else _("no")),
     ]
     if option.detailed:

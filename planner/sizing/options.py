@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from inventory.limits import MAX_COUNT
 from planner.sizing import first_cut
-from planner.sizing.cost import Cost, Offer, costs
+from planner.sizing.cost import Cost, Supply, costs
 from planner.sizing.counts import sold_count
 from planner.sizing.duration import Effort, effort
 from planner.sizing.first_cut import FirstCut
@@ -21,7 +21,7 @@ Range = tuple[float, float]
 class Option:
     """A job on one type of GPU. `count` is the one asked for, or else the fewest that do the job."""
 
-    offer: Offer
+    supply: Supply
     count: int
     fits: bool
     first_cut: FirstCut
@@ -34,7 +34,7 @@ class Option:
 
     @property
     def name(self) -> str:
-        return self.offer.gpu.name
+        return self.supply.gpu.name
 
     @property
     def days(self) -> Range | None:
@@ -46,7 +46,7 @@ class Option:
 
     @property
     def costs(self) -> list[Cost]:
-        return costs(self.offer, self.count, self.effort) if self.fits else []
+        return costs(self.supply, self.count, self.effort) if self.fits else []
 
 
 class Sizing:
@@ -60,15 +60,15 @@ class Sizing:
             kind = TrainingEstimator if job.trains else ServingEstimator
             self.estimator = kind(model, model.architecture, job)
 
-    def on(self, offer: Offer, count: int | None = None) -> Option:
-        gpu, job = offer.gpu, self.job
+    def on(self, supply: Supply, count: int | None = None) -> Option:
+        gpu, job = supply.gpu, self.job
         cut = first_cut.first_cut(self.first_cut_bytes, job, gpu)
         fewest = self.estimator.fewest(gpu) if self.estimator else cut.count
         work = effort(self.model, job, gpu)
         deadline_count = None
         if work and job.deadline_days:
             deadline_count = self._meeting_deadline(
-                offer, max(work.count_within(job.deadline_days), fewest or 1)
+                supply, max(work.count_within(job.deadline_days), fewest or 1)
             )
         count = count or min(MAX_COUNT, max(fewest or MAX_COUNT, deadline_count or 0))
         detailed = self.estimator.at(gpu, count) if self.estimator else None
@@ -77,13 +77,15 @@ class Sizing:
         if isinstance(self.estimator, ServingEstimator) and isinstance(detailed, Serving) and fits:
             asked = self.estimator.tokens_per_second(gpu, detailed, job.requests)
             full = self.estimator.tokens_per_second(gpu, detailed, detailed.concurrent_requests)
-        return Option(offer, count, fits, cut, detailed, fewest, deadline_count, work, asked, full)
+        return Option(supply, count, fits, cut, detailed, fewest, deadline_count, work, asked, full)
 
-    def _meeting_deadline(self, offer: Offer, at_least: int) -> int:
+    def _meeting_deadline(self, supply: Supply, at_least: int) -> int:
         """Sharding has its own overhead, so a job that fits one GPU may not fit two."""
-        count = sold_count(offer.gpu, at_least)
+        count = sold_count(supply.gpu, at_least)
         while (
-            self.estimator and count < offer.gpu.per_machine and not self.estimator.at(offer.gpu, count).fits
+            self.estimator
+            and count < supply.gpu.per_machine
+            and not self.estimator.at(supply.gpu, count).fits
         ):
-            count = sold_count(offer.gpu, count + 1)
+            count = sold_count(supply.gpu, count + 1)
         return count

@@ -44,14 +44,14 @@ def shown_options(answer: Answer) -> list[Option]:
 
 
 def _option(option: Option) -> dict[str, Any]:
-    gpu, cut = option.offer.gpu, option.first_cut
+    gpu, cut = option.supply.gpu, option.first_cut
     return {
         "gpu": gpu.name,
         "first_cut": {"count": cut.count, "memory_gb": cut.memory_gb, "route": route(gpu, cut.count)},
         "warning": cut.warning or None,
         "detailed": _detailed(option),
         "count": option.count,
-        "available": option.offer.has(option.count),
+        "available": option.supply.has(option.count),
         "days": option.days,
         "deadline_count": option.deadline_count,
         "months_to_reserve": option.months_to_reserve,
@@ -64,14 +64,14 @@ def _option(option: Option) -> dict[str, Any]:
             }
             for cost in option.costs
         ],
-        "break_even_utilization": option.offer.break_even(option.count),
+        "break_even_utilization": option.supply.break_even(option.count),
     }
 
 
 def _detailed(option: Option) -> dict[str, Any] | None:
     if option.detailed is None:
         return None
-    figures = {**vars(option.detailed), "route": route(option.offer.gpu, option.count)}
+    figures = {**vars(option.detailed), "route": route(option.supply.gpu, option.count)}
     if isinstance(option.detailed, Serving):
         speeds = {
             "tokens_per_second": option.tokens_per_second,

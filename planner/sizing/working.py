@@ -43,7 +43,7 @@ def model_lines(model: Model, job: Job) -> list[Line]:
 
 
 def _capacity(option: Option, detailed: Serving | Training) -> Line:
-    driver = _("{memory_mib:,} MiB by the driver").format(memory_mib=option.offer.gpu.memory_mib)
+    driver = _("{memory_mib:,} MiB by the driver").format(memory_mib=option.supply.gpu.memory_mib)
     return _("One GPU"), _("{driver}, less 512 MiB that it keeps = {capacity}").format(
         driver=driver, capacity=gib(detailed.capacity_bytes)
     )
@@ -102,7 +102,7 @@ def _serving(sizing: Sizing, option: Option, detailed: Serving) -> list[Line]:
             _(
                 "Each step reads the weights in use and every cache, at {low:.0%} to {high:.0%} of "
                 "{bandwidth_tb_s:g} TB/s. Reading the prompts comes on top."
-            ).format(low=low, high=high, bandwidth_tb_s=option.offer.gpu.bandwidth_tb_s),
+            ).format(low=low, high=high, bandwidth_tb_s=option.supply.gpu.bandwidth_tb_s),
         ),
     ]
 
@@ -191,7 +191,7 @@ def storage_lines(model: Model, job: Job) -> list[Line]:
 
 
 def _time(sizing: Sizing, option: Option) -> list[Line]:
-    model, job, gpu = sizing.model, sizing.job, option.offer.gpu
+    model, job, gpu = sizing.model, sizing.job, option.supply.gpu
     if not (option.effort and option.days and job.tokens):
         return []
     low, high = duration.achieved(model, gpu)

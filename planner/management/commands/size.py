@@ -94,7 +94,7 @@ def _row(answer: Answer, option: Option) -> tuple[str, str, str]:
     rough = f"{cut.count:,} ({cut.memory_gb:,} GB): {figures.first_cut_route(answer.sizing, option)}"
     if option.detailed is None:
         return option.name, rough, "-"
-    detailed = f"{option.count:,}: {describe_route(option.offer.gpu, option.count)}"
+    detailed = f"{option.count:,}: {describe_route(option.supply.gpu, option.count)}"
     if not option.fits:
         detailed = "does not fit" if option.fewest is None else f"{option.count:,}: does not fit"
     return option.name, rough, detailed

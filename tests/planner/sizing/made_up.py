@@ -1,7 +1,7 @@
 """Small configs with round sizes, and short ways to size a job."""
 
 from inventory.catalogue import CATALOGUE
-from planner.sizing.cost import Offer
+from planner.sizing.cost import Supply
 from planner.sizing.job import Job
 from planner.sizing.options import Sizing
 from planner.sizing.sources import find_model
@@ -25,4 +25,4 @@ def model(name):
 
 
 def size(name, gpu="H100", count=None, **job):
-    return Sizing(model(name), Job(**job)).on(Offer(GPUS[gpu]), count)
+    return Sizing(model(name), Job(**job)).on(Supply(GPUS[gpu]), count)

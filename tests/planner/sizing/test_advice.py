@@ -2,7 +2,7 @@ import pytest
 
 from planner.sizing import tiers
 from planner.sizing.answer import Question, SetUp, answer
-from planner.sizing.cost import Offer
+from planner.sizing.cost import Supply
 from planner.sizing.job import Job
 from planner.sizing.readiness import CHECKS, FACTORS, Readiness
 from tests.planner.sizing.made_up import GPUS, model
@@ -12,11 +12,11 @@ BUYING = dict.fromkeys(FACTORS, "buy")
 
 
 def ask(name, *, stock=None, on=(), answers=None, eu_only=False, **job):
-    offers = [Offer(gpu, **(stock or {}).get(gpu.name, {})) for gpu in GPUS.values()]
+    supplies = [Supply(gpu, **(stock or {}).get(gpu.name, {})) for gpu in GPUS.values()]
     question = Question(
         model(name), Job(**job), SetUp(*on), eu_only=eu_only, readiness=Readiness(answers or {})
     )
-    return answer(question, offers)
+    return answer(question, supplies)
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_a_block_does_not_stand_in_for_a_small_vm_that_is_sold_out():
 
 
 def test_a_gpu_that_is_not_sold_is_not_recommended():
-    assert ask("DeepSeek V3").focus.offer.gpu.sold_as_cluster
+    assert ask("DeepSeek V3").focus.supply.gpu.sold_as_cluster
 
 
 def test_nothing_is_recommended_when_nothing_fits():

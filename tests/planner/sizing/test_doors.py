@@ -18,7 +18,7 @@ from inventory.snapshot import snapshot
 from inventory.terms import add_months, today
 from planner.api.sizing import SizingOut
 from planner.estimates import saved_sizing
-from planner.offers import offers
+from planner.offers import supplies
 from planner.views import size as size_view
 from tests.inventory.factories import BlockFactory, RegionFactory, ReservationFactory, StockFactory
 from tests.planner.sizing.made_up import TINY, TINY_PARAMETERS
@@ -226,26 +226,26 @@ def test_a_query_that_does_not_parse_saves_nothing(query):
     assert saved_sizing(query) is None
 
 
-def h100_offer(**options):
-    return next(offer for offer in offers(snapshot(), **options) if offer.gpu.name == "H100")
+def h100_supply(**options):
+    return next(supply for supply in supplies(snapshot(), **options) if supply.gpu.name == "H100")
 
 
-def test_offers_follow_the_stock_at_once_and_forget_it_when_it_goes_stale(settings, time_machine):
+def test_the_supply_follows_the_stock_at_once_and_forgets_it_when_it_goes_stale(settings, time_machine):
     row = StockFactory(free_per_machine=[7, 4])
-    assert h100_offer().free_in_one_vm == 4
+    assert h100_supply().free_in_one_vm == 4
     Stock.objects.filter(pk=row.pk).update(free_per_machine=[8])
-    assert h100_offer().free_in_one_vm == 8
+    assert h100_supply().free_in_one_vm == 8
     time_machine.move_to(timezone.now() + settings.PLANNER_STOCK_MAX_AGE + timedelta(seconds=1))
-    assert h100_offer().free_in_one_vm == 0
+    assert h100_supply().free_in_one_vm == 0
 
 
-def test_offers_leave_out_unlisted_and_full_blocks_and_on_request_those_outside_the_eu():
+def test_the_supply_leaves_out_unlisted_and_full_blocks_and_on_request_those_outside_the_eu():
     BlockFactory(count=64, price_per_gpu_hour=3)
     BlockFactory(count=128, price_per_gpu_hour=2, region=RegionFactory(name="Oslo", country="NO"))
     BlockFactory(count=512, price_per_gpu_hour=1, listed=False)
     full = BlockFactory(count=256, price_per_gpu_hour=1)
     ReservationFactory(block=full, count=256, end=full.earliest_start + timedelta(days=365))
-    anywhere, in_eu = h100_offer(), h100_offer(eu_only=True)
+    anywhere, in_eu = h100_supply(), h100_supply(eu_only=True)
     assert (anywhere.free_in_one_block, anywhere.reserved.amount) == (128, 2)
     assert (in_eu.free_in_one_block, in_eu.reserved.amount, in_eu.eu_regions) == (64, 3, ("Frankfurt",))
 
@@ -272,7 +272,7 @@ def test_the_verdict_names_a_deadline_only_if_the_count_meets_it():
 def test_gpus_that_are_free_for_less_than_the_minimum_term_are_not_called_reservable():
     block = BlockFactory(count=64, min_term_months=12, price_per_gpu_hour=2)
     ReservationFactory(block=block, count=64, start=add_months(today(), 2), end=add_months(today(), 24))
-    assert (h100_offer().free_in_one_block, h100_offer().reserved) == (0, None)
+    assert (h100_supply().free_in_one_block, h100_supply().reserved) == (0, None)
 
 
 def test_a_hub_name_given_as_a_config_never_reaches_the_hub(client, fake_hub):

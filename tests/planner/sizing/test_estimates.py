@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from inventory.errors import Refused
 from inventory.money import Money
-from planner.sizing.cost import Offer
+from planner.sizing.cost import Supply
 from planner.sizing.counts import route
 from planner.sizing.job import CHOICES, Job
 from planner.sizing.numbers import GIB
@@ -173,7 +173,7 @@ def euros(amount):
     return Money(Decimal(amount), "EUR")
 
 
-PRICED = Offer(GPUS["H100"], on_demand=euros(4), spot=euros(2), reserved=euros(3))
+PRICED = Supply(GPUS["H100"], on_demand=euros(4), spot=euros(2), reserved=euros(3))
 
 
 def test_serving_is_priced_by_the_month_and_a_reservation_by_the_machine():

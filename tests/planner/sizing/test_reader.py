@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from inventory.errors import Refused
 from planner.sizing.answer import Question, answer
 from planner.sizing.config import SYNONYMS, decode
-from planner.sizing.cost import Offer
+from planner.sizing.cost import Supply
 from planner.sizing.families import FAMILIES
 from planner.sizing.job import Job
 from planner.sizing.presets import PRESETS
@@ -210,6 +210,6 @@ def test_any_config_is_sized_or_refused(family, changes, job):
         counted = read_config(TINY | {"model_type": family, "hybrid_override_pattern": "M*"} | changes)
     except Refused:
         return
-    result = answer(Question(counted, Job(job, tokens=10**9)), [Offer(GPUS["H100"])])
+    result = answer(Question(counted, Job(job, tokens=10**9)), [Supply(GPUS["H100"])])
     assert 0 < counted.active_parameters <= counted.parameters == unpack(counted.reference).parameters
     assert json.dumps([report(result), working(result)], allow_nan=False)
