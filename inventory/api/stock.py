@@ -10,7 +10,7 @@ from inventory.api.numbers import WholeNumber
 from inventory.errors import Invalid, Refused
 from inventory.forms import require_valid
 from inventory.limits import MAX_LINE_CHARACTERS, MAX_MACHINES, MAX_PRICE
-from inventory.models import Market, Stock
+from inventory.models import Market, Region, Stock
 from inventory.money import Money
 from inventory.snapshot import Snapshot, snapshot
 from inventory.stock import StockReport, report_stock, require_possible
@@ -78,7 +78,7 @@ def put_stock(request: HttpRequest, body: StockUpdate) -> dict[str, Any]:
 
 
 def _report(row: ReportedStock, known: Snapshot) -> StockReport:
-    gpu, region, price = known.gpu(row.gpu), known.region(row.region), None
+    gpu, region, price = known.gpu(row.gpu), _region(row.region, known), None
     require_possible(gpu, row.free_per_machine)
     if row.price_per_gpu_hour is not None:
         stored = Stock.objects.filter(gpu=gpu, region=region, market=row.market)
@@ -87,3 +87,11 @@ def _report(row: ReportedStock, known: Snapshot) -> StockReport:
     return StockReport(
         gpu=gpu, region=region, market=row.market, free_per_machine=row.free_per_machine, price=price
     )
+
+
+def _region(name: str, known: Snapshot) -> Region:
+    """A report makes no region, or a slip of the pen would put stock where no alert looks for it."""
+    try:
+        return known.region(name)
+    except Refused as refusal:
+        raise Refused(f"{refusal} Add it under Regions in the sales desk first.", field="region") from None

@@ -52,3 +52,9 @@ def test_stock_takes_numbers_as_text_and_a_currency_in_lower_case(staff_api):
 def test_a_context_is_read_as_the_names_of_models_write_it(client, given, tokens):
     assert post(client, "sizing", model="70B", context=given).json()["context"] == tokens
     assert client.get("/size/", {"context": given}).context["answer"].question.job.context == tokens
+
+
+def test_stock_for_a_region_that_is_not_there_says_how_to_add_it(staff_api):
+    row = {"gpu": "H100", "region": "frankfurt", "free_per_machine": [8]}
+    refusal = staff_api.put("/api/v1/stock", {"stock": [row]}, "application/json")
+    assert "Add it under Regions" in refusal.json()["errors"]["stock.0.region"][0]

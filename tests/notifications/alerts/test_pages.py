@@ -211,5 +211,11 @@ def test_revoked_links_are_dead_and_the_email_that_was_waiting_has_new_ones(clie
     client.force_login(StaffFactory(is_superuser=True))
     client.post(f"/admin/notifications/alert/{alert.pk}/revoke/", {"yes": "1"})
     drain()
-    paths = alert.path, twin.path, link(mailoutbox[0].body, "Arm it again")
+    paths = alert.private_path, twin.private_path, link(mailoutbox[0].body, "Arm it again")
     assert [client.get(path).status_code for path in paths] == [404, 404, 200]
+
+
+def test_only_the_cluster_form_warns_that_an_alert_lapses_with_its_start(client):
+    warning = "lapses once its start has passed"
+    assert warning in client.get("/alerts/new/").text
+    assert warning not in client.get(FORM).text
