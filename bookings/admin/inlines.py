@@ -18,6 +18,7 @@ from inventory.desk import DATE_INPUT
 from inventory.fields import LineField
 from inventory.forms import refusals_as_field_errors
 from notifications.http import check_address
+from notifications.models.messages import MAX_URL_CHARACTERS
 
 STYLED = {"class": " ".join(widgets.INPUT_CLASSES)}
 
@@ -62,7 +63,7 @@ class BusyFeedForm(forms.ModelForm[BusyFeed]):
     name = LineField(max_length=80, initial="Work calendar", widget=widgets.UnfoldAdminTextInputWidget)
     url = LineField(
         label="Secret iCal address",
-        max_length=2000,
+        max_length=MAX_URL_CHARACTERS,
         widget=widgets.UnfoldAdminTextInputWidget({"placeholder": "https://… or webcal://…"}),
     )
 

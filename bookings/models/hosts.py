@@ -10,6 +10,7 @@ from django.utils import timezone
 from bookings.slots import DAY_MINUTES, Span
 from inventory.models import Region
 from notifications.links import Linked
+from notifications.models.messages import MAX_URL_CHARACTERS
 
 FEED_PURPOSE = "calls"
 MAX_HORIZON_DAYS = 365
@@ -144,7 +145,7 @@ class BusyFeed(models.Model):
 
     host = models.ForeignKey(Host, models.CASCADE, related_name="feeds")
     name = models.CharField(max_length=80, default="Work calendar")
-    url = models.CharField("secret iCal address", max_length=2000)
+    url = models.CharField("secret iCal address", max_length=MAX_URL_CHARACTERS)
     # [start, end] pairs in seconds since the epoch. One value is replaced in one write, and a month
     # of slots reads it far faster than it would read a row for each busy time.
     busy = models.JSONField(default=list, editable=False)

@@ -101,7 +101,7 @@ class AlertState(Schema):
         return cls(
             id=alert.public_id,
             token=alert.token("alert"),
-            url=absolute(alert.path),
+            url=absolute(alert.private_path),
             kind=Alert.Kind(alert.kind),
             status=Alert.Status(alert.status),
             email=alert.email,

@@ -6,12 +6,12 @@ from datetime import datetime, timedelta
 
 from notifications.models.messages import Message
 
-MINUTE, HOUR, DAY = 60, 3_600, 86_400
+MINUTE_SECONDS, HOUR_SECONDS, DAY_SECONDS = 60, 3_600, 86_400
 # The longest wait after each failure. Jitter takes off up to half, so that retries do not come in a crowd.
 RETRY_SECONDS = (
     *(4, 8, 15, 30),
-    *(minutes * MINUTE for minutes in (1, 2, 5, 15)),
-    *(hours * HOUR for hours in (1, 3, 6, 12, 24)),
+    *(minutes * MINUTE_SECONDS for minutes in (1, 2, 5, 15)),
+    *(hours * HOUR_SECONDS for hours in (1, 3, 6, 12, 24)),
 )
 
 
@@ -38,7 +38,7 @@ def retry_delay(outcome: Outcome, *, failures: int) -> timedelta | None:
     if outcome.permanent or failures > len(RETRY_SECONDS):
         return None
     jittered = RETRY_SECONDS[failures - 1] * random.uniform(0.5, 1)
-    return timedelta(seconds=max(jittered, min(outcome.retry_after_seconds, DAY)))
+    return timedelta(seconds=max(jittered, min(outcome.retry_after_seconds, DAY_SECONDS)))
 
 
 def own_fault(error: Exception) -> Outcome:

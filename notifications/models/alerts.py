@@ -112,7 +112,7 @@ class Alert(Linked):
         return gettext("%(gpus)s on demand in %(place)s") % values
 
     @property
-    def path(self) -> str:
+    def private_path(self) -> str:
         """Not `get_absolute_url`, by which the admin would hand this private link to any member of staff."""
         return self.link("alert")
 

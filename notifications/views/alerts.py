@@ -58,7 +58,7 @@ def one_alert(request: HttpRequest, token: str) -> HttpResponse:
         return _after_saving(request, _act(request, alert))
     except Refused as refusal:
         messages.error(request, str(refusal))
-        return redirect(alert.path)
+        return redirect(alert.private_path)
 
 
 def _act(request: HttpRequest, alert: Alert) -> Saved:
@@ -88,7 +88,7 @@ def cancel_alert(request: HttpRequest, token: str) -> HttpResponse:
     if TOKEN.fullmatch(came_from):
         messages.success(request, gettext("Your alert for %(alert)s is cancelled.") % {"alert": alert})
         return redirect("notifications:alerts", token=came_from)
-    return redirect(alert.path)
+    return redirect(alert.private_path)
 
 
 @page_with_form
@@ -140,7 +140,7 @@ def _armed(alert: Alert) -> str:
 def _after_saving(request: HttpRequest, saved: Saved) -> HttpResponse:
     """A secret is shown in the answer to the POST that made it, and by no address."""
     if not saved.secret:
-        return redirect(saved.alert.path)
+        return redirect(saved.alert.private_path)
     response = _alert_page(request, saved.alert, secret=saved.secret)
     add_never_cache_headers(response)
     return response
