@@ -6,6 +6,7 @@ from django.contrib.contenttypes.models import ContentType
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 
+from inventory.bulk import insert
 from inventory.models import HistoryLine
 
 CUSTOMER = "customer"
@@ -32,10 +33,11 @@ def record(about: Model, text: str, *, actor: str) -> None:
 def record_each(lines: Iterable[tuple[Model, str]], *, actor: str) -> None:
     """As `record`, for many records at once."""
     content_type = ContentType.objects.get_for_model
-    HistoryLine.objects.bulk_create(
-        HistoryLine(content_type=content_type(about), object_id=about.pk, actor=actor, text=text)
+    new = [
+        HistoryLine(content_type_id=content_type(about).pk, object_id=about.pk, actor=actor, text=text)
         for about, text in lines
-    )
+    ]
+    insert(HistoryLine, new)
 
 
 def history_of(about: Model) -> QuerySet[HistoryLine]:

@@ -1,7 +1,7 @@
 """Firing alerts: in the transaction that freed the GPUs, when an alert is armed, and in a periodic sweep."""
 
 from collections.abc import Collection, Iterable, Iterator
-from datetime import date
+from datetime import date, datetime
 from functools import cache
 from typing import Any
 
@@ -29,14 +29,14 @@ Matches = dict[Alert, Offer]
 def match_stock(*, stock: Iterable[Stock], **_: Any) -> None:
     if free := [row for row in stock if row.free_at_once and row.gpu.sold_as_vm]:
         lock_alerts(Alert.Kind.VM)
-        fire(_vm_matches(free))
+        _fire_vms(free)
 
 
 @receiver(capacity_changed)
 def match_clusters(*, gpu_ids: Collection[int], **_: Any) -> None:
     lock_alerts(Alert.Kind.CLUSTER)
     if Alert.objects.waiting().filter(Q(gpu__in=gpu_ids, market="") | Q(backup_gpu__in=gpu_ids)).exists():
-        fire(_cluster_matches(_satisfied_clusters(snapshot(), gpu_ids)))
+        _fire_clusters(_satisfied_clusters(snapshot(), gpu_ids))
 
 
 def sweep() -> None:
@@ -50,7 +50,7 @@ def sweep() -> None:
     if satisfied := _satisfied_clusters(known, [gpu.pk for gpu in known.gpus.values()]):
         with transaction.atomic():
             lock_alerts(Alert.Kind.CLUSTER)
-            fire(_cluster_matches(satisfied))
+            _fire_clusters(satisfied)
 
 
 def fire(matches: Matches) -> None:
@@ -59,10 +59,9 @@ def fire(matches: Matches) -> None:
         return
     oldest_first = sorted(matches, key=lambda alert: (alert.armed_at, alert.pk))
     queue(news((alert, matches[alert], channel) for alert in oldest_first for channel in _channels_of(alert)))
-    for alerts in _batches(oldest_first):
-        Alert.objects.filter(pk__in=[alert.pk for alert in alerts]).update(
-            status=Alert.Status.FIRED, email_waits=False, webhook_waits=False, fired_at=timezone.now()
-        )
+    Alert.objects.filter(pk__in=[alert.pk for alert in matches]).update(
+        status=Alert.Status.FIRED, email_waits=False, webhook_waits=False, fired_at=timezone.now()
+    )
 
 
 def _channels_of(alert: Alert) -> Iterator[str]:
@@ -72,26 +71,25 @@ def _channels_of(alert: Alert) -> Iterator[str]:
         yield Channel.EMAIL
 
 
-def _vm_matches(stock: list[Stock]) -> Matches:
+def _fire_vms(stock: list[Stock]) -> None:
     """An alert that several rows satisfy hears of the one with the most free."""
-    matches: Matches = {}
+    best: dict[int, Stock] = {}
+    for row in sorted(stock, key=lambda row: (row.free_at_once, -row.pk)):
+        best |= dict.fromkeys(_waiting_for(row), row)
     offer = cache(vm_offer)
-    for row in sorted(stock, key=lambda row: (-row.free_at_once, row.pk)):
-        for alert in _waiting_for(row):
-            matches.setdefault(alert, offer(row, size=alert.size))
-    return matches
+    for alerts in _oldest_first(best):
+        fire({alert: offer(best[alert.pk], size=alert.size) for alert in alerts})
 
 
-def _waiting_for(stock: Stock) -> QuerySet[Alert]:
+def _waiting_for(stock: Stock) -> QuerySet[Alert, int]:
     # Each place is asked for on its own, because neither database narrows the index by an OR of them.
     # `eu_only__in` is a comparison that the index serves, where `eu_only=False` would become a NOT.
     alerts = Alert.objects.waiting().filter(
         gpu=stock.gpu_id, market=stock.market, size__lte=stock.free_at_once
     )
-    alerts = alerts.select_related("endpoint")
     here = alerts.filter(region=stock.region_id, eu_only__in=[False])
     anywhere = alerts.filter(region=None, eu_only__in=[False, True] if stock.region.in_eu else [False])
-    return here.union(anywhere, all=True)
+    return here.union(anywhere, all=True).values_list("pk", flat=True)
 
 
 def _satisfied_clusters(known: Snapshot, gpu_ids: Collection[int]) -> set[int]:
@@ -125,12 +123,19 @@ def _that_fit(alerts: QuerySet[Alert], size_field: str, gpu_name: str, known: Sn
             yield pk
 
 
-def _cluster_matches(ids: Collection[int]) -> Matches:
-    matches: Matches = {}
+def _fire_clusters(ids: Collection[int]) -> None:
+    for alerts in _oldest_first(ids):
+        fire(offers_for(alerts))
+
+
+def _oldest_first(ids: Collection[int]) -> Iterator[list[Alert]]:
+    """Those that still wait, a batch at a time, so that thousands are never in memory together."""
+    ages: list[tuple[datetime | None, int]] = []
     for batch in _batches(list(ids)):
-        matches |= offers_for(Alert.objects.waiting().filter(pk__in=batch).with_wish())
-    return matches
+        ages += Alert.objects.filter(pk__in=batch).values_list("armed_at", "pk")
+    for batch in _batches([pk for _, pk in sorted(ages)]):
+        yield list(Alert.objects.waiting().filter(pk__in=batch).select_related("endpoint"))
 
 
-def _batches(items: list[Any]) -> Iterator[list[Any]]:
+def _batches(items: list[int]) -> Iterator[list[int]]:
     return (items[first : first + BATCH_SIZE] for first in range(0, len(items), BATCH_SIZE))

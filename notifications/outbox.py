@@ -15,7 +15,9 @@ from django.db.models import Model, QuerySet
 from django.template import Context, Engine
 from django.utils import timezone
 
+from inventory.bulk import insert
 from inventory.errors import Conflict
+from inventory.texts import utc_text
 from notifications.models.messages import Endpoint, Message
 from notifications.nudge import nudge_after_commit
 
@@ -103,7 +105,7 @@ def draft_webhook(
         endpoint=endpoint,
         subject=event,
         text=str(text),
-        payload={"type": event, "timestamp": f"{now:%Y-%m-%dT%H:%M:%SZ}", "data": plain_data},
+        payload={"type": event, "timestamp": utc_text(now), "data": plain_data},
         due_at=now,
         **_identity(kind, about, key),
     )
@@ -126,7 +128,7 @@ def queue(messages: Iterable[Message]) -> None:
         Message.objects.bulk_create(
             revived, update_conflicts=True, unique_fields=["key"], update_fields=REVIVED
         )
-        Message.objects.bulk_create(batch.values(), ignore_conflicts=True)
+        insert(Message, batch.values(), ignore_conflicts=True)
         nudge_after_commit()
 
 

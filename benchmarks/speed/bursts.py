@@ -11,19 +11,18 @@ from standardwebhooks import Webhook
 
 from benchmarks.loopback import wait_until
 from benchmarks.speed.alerts import stock
-from benchmarks.speed.data import BATCH, waiting_alert
+from benchmarks.speed.data import waiting_alert
 from benchmarks.speed.figures import Figure, require
 from benchmarks.speed.installs import Install
 from benchmarks.speed.sinks import RECEIVERS, Arrival
 from inventory.models import GpuType, Market
-from notifications.delivery.dispatcher import SHAPES
+from notifications.delivery.dispatcher import WEBHOOKS
 from notifications.models.alerts import Alert
 from notifications.models.messages import Endpoint, Message
 from notifications.outbox import withdraw_all
 
 ALERTS, ROUNDS = 10_000, 3
 GPU = "A100-80GB"
-(SENDERS,) = (shape.brisk_senders for shape in SHAPES if shape.channel == Message.Channel.WEBHOOK)
 
 
 class Firing(NamedTuple):
@@ -74,13 +73,11 @@ class Crowd:
         self.install, self.sinks, self.size = install, install.sinks, size
         install.ask("PUT", "stock", stock(GPU, []))
         urls, gpu = self.sinks.webhook_urls, GpuType.objects.get(name=GPU)
-        endpoints = Endpoint.objects.bulk_create(
-            (Endpoint(url=urls[n % RECEIVERS]) for n in range(size)), BATCH
-        )
+        endpoints = Endpoint.objects.bulk_create(Endpoint(url=urls[n % RECEIVERS]) for n in range(size))
         wishes = (
             waiting_alert(gpu=gpu, size=8, market=Market.ON_DEMAND, endpoint=each) for each in endpoints
         )
-        alerts = Alert.objects.bulk_create(wishes, BATCH)
+        alerts = Alert.objects.bulk_create(wishes)
         self.alerts = Alert.objects.filter(pk__range=(alerts[0].pk, alerts[-1].pk))
         self.endpoints = {str(alert.public_id): each for alert, each in zip(alerts, endpoints, strict=True)}
 
@@ -105,7 +102,9 @@ class Crowd:
         file = self.install.stack.folder / "posts.json"
         file.write_text(json.dumps(posts))
         self.sinks.clear()
-        loop = self.install.stack.start("-m", "benchmarks.speed.bare_loop", str(file), str(SENDERS))
+        loop = self.install.stack.start(
+            "-m", "benchmarks.speed.bare_loop", str(file), str(WEBHOOKS.brisk_senders)
+        )
         firing = self._await(len(posts), since=time.perf_counter())
         require(loop.wait() == 0, "The bare loop failed.")
         return firing

@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from bookings.models import BusyFeed, Host, Hours
 from bookings.slots import CALL_SECONDS, merge
+from inventory.bulk import insert
 from inventory.models import Allocation, Block, GpuType, Market, Region, Stock
 from inventory.snapshot import announce_change
 from inventory.terms import DAY, Length, today
@@ -37,7 +38,6 @@ REGIONS = {
 ZONES = ("Europe/Berlin", "Europe/London", "America/New_York", "America/Los_Angeles", "Asia/Singapore")
 # No VM alert in the data asks for so few, so that stock can be free and fire none of them.
 FREE_PER_MACHINE = [2, 1, 1]
-BATCH = 2_000
 
 
 @transaction.atomic
@@ -48,13 +48,13 @@ def fill(scale: int) -> None:
     )
     blocks = Block.objects.bulk_create(dice.block(number) for number in range(BLOCKS * scale))
     taken = (each for block in blocks for each in islice(dice.allocations(block), ALLOCATIONS // BLOCKS))
-    Allocation.objects.bulk_create(taken, BATCH)
+    insert(Allocation, list(taken))
     Stock.objects.bulk_create(dice.stock())
     announce_change()
     clusters = int(ALERTS * scale * CLUSTER_SHARE)
-    Alert.objects.bulk_create(islice(dice.cluster_alerts(), clusters), BATCH)
-    Alert.objects.bulk_create((dice.vm_alert() for _ in range(ALERTS * scale - clusters)), BATCH)
-    Request.objects.bulk_create((dice.request(number) for number in range(REQUESTS * scale)), BATCH)
+    insert(Alert, list(islice(dice.cluster_alerts(), clusters)))
+    insert(Alert, [dice.vm_alert() for _ in range(ALERTS * scale - clusters)])
+    insert(Request, [dice.request(number) for number in range(REQUESTS * scale)])
     hosts = Host.objects.bulk_create(dice.host(number) for number in range(HOSTS * scale))
     Hours.objects.bulk_create(
         Hours(host=host, weekday=weekday, opens=time(opens), closes=time(closes))

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from django.db.models import prefetch_related_objects
+
 from notifications.alerts.locks import lock_alerts
 from notifications.alerts.messages import AVAILABLE, Channel, key_of, news, tells_of
 from notifications.alerts.offers import offers_for
@@ -25,6 +27,7 @@ def capacity_is_still_free(messages: Sequence[Message]) -> list[Message]:
         _wait_again([message for message, alert in alerts.items() if alert not in offers])
     true = {message: alert for message, alert in alerts.items() if alert in offers}
     dated = {message: alert for message, alert in true.items() if not tells_of(message, offers[alert])}
+    prefetch_related_objects(list(dated.values()), "endpoint")
     drafts = news((alert, offers[alert], message.channel) for message, alert in dated.items())
     for message, draft in zip(dated, drafts, strict=True):
         message.take_content(draft)
@@ -34,7 +37,7 @@ def capacity_is_still_free(messages: Sequence[Message]) -> list[Message]:
 def current_alerts(messages: Sequence[Message]) -> dict[Message, Alert]:
     """Each message's alert, unless that was since cancelled, changed or armed again."""
     ids = {message.object_id for message in messages}
-    found = Alert.objects.filter(status__in=OPEN).with_wish().in_bulk(ids)
+    found = Alert.objects.filter(status__in=OPEN).in_bulk(ids)
     return {
         message: alert
         for message in messages

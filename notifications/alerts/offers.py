@@ -1,12 +1,13 @@
 """What is free right now that would satisfy an alert."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cache, cached_property
 from urllib.parse import urlencode
 
-from django.db.models import QuerySet
+from django.db.models import QuerySet, prefetch_related_objects
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext
@@ -69,17 +70,19 @@ def offer_for(alert: Alert) -> Offer | None:
 
 def offers_for(alerts: Iterable[Alert]) -> dict[Alert, Offer]:
     """The best offer for each alert that has one. Alerts with the same wish share one search."""
-    read_snapshot, read_stock = cache(snapshot), cache(_stock_of)
-    by_wish: dict[tuple[object, ...], Offer | None] = {}
-    found = {}
+    alike = defaultdict(list)
     for alert in alerts:
-        wish = tuple(alert.wish().values())
-        if wish not in by_wish and alert.is_cluster:
-            by_wish[wish] = _cluster_offer(alert, read_snapshot())
-        elif wish not in by_wish:
-            by_wish[wish] = _best_vm_offer(alert, read_stock(alert.gpu_id, alert.market))
-        if offer := by_wish[wish]:
-            found[alert] = offer
+        alike[tuple(alert.wish().values())].append(alert)
+    prefetch_related_objects([first for first, *_ in alike.values()], "gpu", "region", "backup_gpu")
+    read_snapshot, read_stock = cache(snapshot), cache(_stock_of)
+    found = {}
+    for first, *others in alike.values():
+        if first.is_cluster:
+            offer = _cluster_offer(first, read_snapshot())
+        else:
+            offer = _best_vm_offer(first, read_stock(first.gpu_id, first.market))
+        if offer:
+            found |= dict.fromkeys([first, *others], offer)
     return found
 
 

@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections.abc import Sequence
 
 from django.conf import settings
 from django.db import connection
@@ -14,11 +15,12 @@ from notifications.models.messages import Message
 
 logger = logging.getLogger(__name__)
 
-SHAPES = [
-    # Mail servers limit the connections of one client, often to about ten.
-    Shape(Message.Channel.EMAIL, mail.send, batch=24, brisk_senders=8, most_senders=8),
-    Shape(Message.Channel.WEBHOOK, webhook.send, batch=100, brisk_senders=32, most_senders=400),
-]
+WEBHOOKS = Shape(Message.Channel.WEBHOOK, webhook.send, batch=100, brisk_senders=32, most_senders=400)
+# Mail servers limit the connections of one client, often to about ten.
+EMAILS = Shape(Message.Channel.EMAIL, mail.send, batch=24, brisk_senders=8, most_senders=8)
+# Webhooks that take a full batch this often are held back by the processor, not by their receivers.
+RUSH_SECONDS = 0.25
+EMAIL_PAUSE_SECONDS = 1.0
 TICK_SECONDS = 0.1
 DATABASE_PAUSE_SECONDS = 0.5
 
@@ -42,7 +44,7 @@ def dispatch() -> None:
 
 class Dispatcher:
     def __init__(self) -> None:
-        self.lanes = [Lane(shape, _wake) for shape in SHAPES]
+        self.webhooks, self.emails = self.lanes = Lane(WEBHOOKS, _wake), Lane(EMAILS, _wake)
         self.tried: list[Tried] = []
         self.unsent: list[Message] = []
         self.renewed_at = time.monotonic()
@@ -64,7 +66,7 @@ class Dispatcher:
         _wake.clear()
         try:
             self._settle()
-            more_due = [self._feed(lane) for lane in self.lanes if not stopping.is_set()]
+            more_due = [self._feed(lane) for lane in self._to_feed() if not stopping.is_set()]
         except leases.DATABASE_AWAY as error:
             # Results are kept until they are written, so a restart of the database repeats no message.
             logger.warning("The database is away (%s).", type(error).__name__)
@@ -77,6 +79,12 @@ class Dispatcher:
             return False
         _wake.wait(TICK_SECONDS)
         return True
+
+    def _to_feed(self) -> Sequence[Lane]:
+        """An email costs the processor as much as ten webhooks, so in a rush of those it gets fewer turns."""
+        now = time.monotonic()
+        rush = now - self.webhooks.fed_in_full_at < RUSH_SECONDS and not self.webhooks.idle
+        return [self.webhooks] if rush and now - self.emails.fed_at < EMAIL_PAUSE_SECONDS else self.lanes
 
     def _feed(self, lane: Lane) -> bool:
         """Claim a batch if the lane runs low. True when it could take another at once."""

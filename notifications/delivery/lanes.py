@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import takewhile
@@ -50,7 +50,7 @@ class Lane:
         self._running: dict[Job, None] = {}  # in the order in which they started
         self._tried: list[Tried] = []
         self._unsent: list[Message] = []
-        self._last_start = 0.0
+        self._last_start = self.fed_at = self.fed_in_full_at = 0.0
         self.crowded: set[str] = set()
 
     @property
@@ -69,8 +69,10 @@ class Lane:
         with self._lock:
             return [job.message for job in (*self._waiting, *self._running)]
 
-    def add(self, messages: Iterable[Message]) -> None:
-        now = time.monotonic()
+    def add(self, messages: Collection[Message]) -> None:
+        now = self.fed_at = time.monotonic()
+        if len(messages) == self.shape.batch:
+            self.fed_in_full_at = now
         with self._lock:
             self._waiting.extend(Job(message, now) for message in messages)
             self._start_more()

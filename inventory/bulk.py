@@ -1,0 +1,36 @@
+"""Saving thousands of new records at once."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from typing import TypeVar
+
+from django.db import IntegrityError, transaction
+from django.db.models import Model
+
+# Below this, COPY's extra round trips cost more than it saves.
+FEWEST_TO_COPY = 50
+M = TypeVar("M", bound=Model)
+
+
+def insert(model: type[M], records: Collection[M], *, ignore_conflicts: bool = False) -> None:
+    """As `bulk_create`, for a caller that needs no ids back. PostgreSQL's COPY takes half the time."""
+    if len(records) >= FEWEST_TO_COPY and transaction.get_connection().vendor == "postgresql":
+        # COPY cannot skip a conflict, so `bulk_create` is left to do that, or to raise.
+        with suppress(IntegrityError), transaction.atomic():
+            _copy(model, records)
+            return
+    model._default_manager.bulk_create(records, ignore_conflicts=ignore_conflicts)
+
+
+def _copy(model: type[M], records: Collection[M]) -> None:
+    connection = transaction.get_connection()
+    fields = [field for field in model._meta.concrete_fields if not field.primary_key]
+    table, *columns = map(
+        connection.ops.quote_name, [model._meta.db_table, *(f"{each.column}" for each in fields)]
+    )
+    statement = f"COPY {table} ({', '.join(columns)}) FROM STDIN"
+    with connection.cursor() as cursor, connection.wrap_database_errors, cursor.copy(statement) as copy:
+        for record in records:
+            copy.write_row(
+                [each.get_db_prep_save(getattr(record, each.attname), connection) for each in fields]
+            )
