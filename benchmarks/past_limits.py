@@ -112,10 +112,9 @@ def _sheet(rows: int) -> bytes:
 
 
 def _feed(events: int, rule: str = "") -> bytes:
-    event = f"BEGIN:VEVENT\r\nUID:%d\r\nDTSTART:20270201T090000Z\r\nDTEND:20270201T090030Z\r\n{rule}END:VEVENT\r\n"
-    return (
-        f"BEGIN:VCALENDAR\r\n{''.join(event % number for number in range(events))}END:VCALENDAR\r\n".encode()
-    )
+    times = f"DTSTART:20270201T090000Z\r\nDTEND:20270201T090030Z\r\n{rule}"
+    body = "".join(f"BEGIN:VEVENT\r\nUID:{number}\r\n{times}END:VEVENT\r\n" for number in range(events))
+    return f"BEGIN:VCALENDAR\r\n{body}END:VCALENDAR\r\n".encode()
 
 
 def _repeating(events: int, times: int) -> bytes:

@@ -10,6 +10,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator, RegexVa
 from django.db import models
 from django.db.models import F, Q
 from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
 
 from inventory.catalogue import GpuSpec
 from inventory.limits import MAX_COUNT, MAX_MONTHS, MAX_WEEKS
@@ -281,8 +282,8 @@ class Allocation(models.Model):
 
 
 class Market(models.TextChoices):
-    ON_DEMAND = "on_demand", "On demand"
-    SPOT = "spot", "Spot"
+    ON_DEMAND = "on_demand", _("On demand")
+    SPOT = "spot", _("Spot")
 
 
 class Stock(Priced):

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache
 
+from django.utils.dates import MONTHS_3
 from django.utils.translation import gettext as _
 
 from inventory.models import Block, GpuType
@@ -101,7 +102,8 @@ def _month_labels(window: Term) -> list[tuple[str, str]]:
         day = add_months(first, ahead)
         share = (day - window.start).days / window.days
         if 0 <= share < 0.96:
-            labels.append((_percent(share), f"{day:%b %Y}" if day.month == 1 else f"{day:%b}"))
+            month = MONTHS_3[day.month].title()
+            labels.append((_percent(share), f"{month} {day.year}" if day.month == 1 else month))
     return labels
 
 

@@ -9,6 +9,7 @@ from heapq import nsmallest
 from threading import Lock
 
 from django.template.loader import render_to_string
+from django.utils.dates import MONTHS_3
 from django.utils.http import urlencode
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
@@ -123,4 +124,4 @@ def _row(opening: Opening, since: date) -> dict[str, object]:
 
 
 def _short_date(day: date) -> str:
-    return f"{day.day} {day:%b %Y}"
+    return f"{day.day} {MONTHS_3[day.month].title()} {day.year}"

@@ -21,9 +21,9 @@ CHOICES = {
         "pretrain": _("Training from scratch"),
     },
     "precision": {name: precision.label for name, precision in PRECISIONS.items()},
-    "kv_precision": {"bf16": "16-bit", "fp8": "FP8"},
+    "kv_precision": {"bf16": _("16-bit"), "fp8": "FP8"},
     "states": {"mixed": _("Mixed precision"), "bf16": _("BF16 throughout")},
-    "optimizer": {"adamw": "AdamW", "adamw_8bit": "8-bit AdamW", "sgd": _("SGD with momentum")},
+    "optimizer": {"adamw": "AdamW", "adamw_8bit": _("8-bit AdamW"), "sgd": _("SGD with momentum")},
     "sharding": {"zero3": _("ZeRO-3 or FSDP"), "zero2": "ZeRO-2", "zero1": "ZeRO-1", "none": _("None")},
     "checkpointing": {"full": _("Full"), "selective": _("Selective"), "none": _("None")},
     "lora_targets": {

@@ -19,7 +19,7 @@ NEW_ROW = "__prefix__"
 
 @dataclass
 class Door:
-    """`send` answers with the response and the fields that it refused. `good` lists answers to fall back on."""
+    """`send` returns the response and the fields that it refused. `good` has answers to fall back on."""
 
     name: str
     send: Callable

@@ -28,7 +28,7 @@ AUDIT = """async runOnly => {
     document.querySelectorAll("details").forEach(fold => fold.open = true);
     document.getAnimations().forEach(animation => animation.cancel());
     const { violations } = await axe.run({ runOnly, resultTypes: ["violations"], preload: false });
-    const faults = violations.flatMap(({ id, nodes }) => `${id} at ${nodes[0].target}: ${nodes[0].failureSummary}`);
+    const faults = violations.map(({ id, nodes: [at] }) => `${id} at ${at.target}: ${at.failureSummary}`);
     const { scrollWidth, clientWidth } = document.documentElement;
     return scrollWidth > clientWidth ? [...faults, `scrolls sideways, to ${scrollWidth} px`] : faults;
 }"""
