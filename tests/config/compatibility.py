@@ -5,12 +5,19 @@ LOWER_BOUNDS = ("minimum", "exclusiveMinimum", "minLength", "minItems")
 
 
 def breaking_changes(before, after):
+    for name in before["webhooks"]:
+        yield from _schema(_event(before, name), _event(after, name), f"webhook {name}", sent=False)
     before, after = _inlined(before["paths"], before), _inlined(after["paths"], after)
     for path, operations in before.items():
         for method, old in operations.items():
             new = after.get(path, {}).get(method)
             faults = _operation(old, new) if new else ["is gone"]
             yield from (f"{method.upper()} {path} {fault}" for fault in faults)
+
+
+def _event(document, name):
+    webhook = document["webhooks"].get(name, {}).get("post", {})
+    return _inlined(_body(webhook.get("requestBody")), document)
 
 
 def _inlined(value, document):

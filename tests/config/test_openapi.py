@@ -72,6 +72,8 @@ def test_tokens_limits_and_idempotency_are_in_the_document(served):
             {"anyOf": [{"type": "integer"}, {"type": "null"}]},
             True,
         ),
+        ("components|schemas|CapacityEvent|properties", {}, True),
+        ("webhooks|quote", {}, True),
         ("components|schemas|NewHold|required", [], False),
         ("components|schemas|NewHold|properties|count|maximum", 10**9, False),
         ("components|schemas|NewHold|properties|note", {"type": "string"}, False),
