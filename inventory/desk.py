@@ -1,9 +1,9 @@
 """What every screen of the sales desk shares: history, CSV export, and actions that ask before they act."""
 
 import html
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, ClassVar
 
 from django import forms
 from django.contrib import admin, messages
@@ -64,7 +64,9 @@ class DeskAdmin(ModelAdmin):
     list_before_template = "inventory/admin/list_bar.html"
     show_full_result_count = False
     # The browser's own date input, as on every other form: a typed 01/02 could be read either way.
-    formfield_overrides = {DateField: {"widget": DATE_INPUT}}
+    formfield_overrides: ClassVar[Mapping[type[Field], Mapping[str, Any]]] = {
+        DateField: {"widget": DATE_INPUT}
+    }
     add_label = ""
     # For a list whose own columns are made for the eye.
     csv_columns: Sequence[str] = ()
