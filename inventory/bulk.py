@@ -1,7 +1,8 @@
 """Saving thousands of new records at once."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import TypeVar
 
 from django.db import IntegrityError, transaction
@@ -10,6 +11,14 @@ from django.db.models import Model
 # Below this, COPY's extra round trips cost more than it saves.
 FEWEST_TO_COPY = 50
 M = TypeVar("M", bound=Model)
+T = TypeVar("T")
+
+
+def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    """As `itertools.batched`, which Python 3.11 lacks."""
+    rest = iter(items)
+    while batch := list(islice(rest, size)):
+        yield batch
 
 
 def insert(model: type[M], records: Collection[M], *, ignore_conflicts: bool = False) -> None:

@@ -10,6 +10,7 @@ from django.db.models import Q, QuerySet
 from django.dispatch import receiver
 from django.utils import timezone
 
+from inventory.bulk import batches
 from inventory.models import Stock
 from inventory.needs import Place
 from inventory.signals import capacity_changed, stock_changed
@@ -23,6 +24,8 @@ from notifications.models.alerts import Alert
 from notifications.outbox import BATCH_SIZE, queue
 
 Matches = dict[Alert, Offer]
+# A cluster alert has no market, and the index of wishes holds the market but not the kind.
+NO_MARKET = ""
 
 
 @receiver(stock_changed)
@@ -35,7 +38,11 @@ def match_stock(*, stock: Iterable[Stock], **_: Any) -> None:
 @receiver(capacity_changed)
 def match_clusters(*, gpu_ids: Collection[int], **_: Any) -> None:
     lock_alerts(Alert.Kind.CLUSTER)
-    if Alert.objects.waiting().filter(Q(gpu__in=gpu_ids, market="") | Q(backup_gpu__in=gpu_ids)).exists():
+    if (
+        Alert.objects.waiting()
+        .filter(Q(gpu__in=gpu_ids, market=NO_MARKET) | Q(backup_gpu__in=gpu_ids))
+        .exists()
+    ):
         _fire_clusters(_satisfied_clusters(snapshot(), gpu_ids))
 
 
@@ -98,7 +105,7 @@ def _satisfied_clusters(known: Snapshot, gpu_ids: Collection[int]) -> set[int]:
     for gpu in known.gpus.values():
         blocks = known.blocks_of(gpu) if gpu.pk in gpu_ids else []
         if most := max((max(known.timelines[block.pk].free) for block in blocks), default=0):
-            clusters = Alert.objects.waiting().filter(market="", latest_start__gte=today())
+            clusters = Alert.objects.waiting().filter(market=NO_MARKET, latest_start__gte=today())
             satisfied.update(_that_fit(clusters.filter(gpu=gpu, size__lte=most), "size", gpu.name, known))
             backups = clusters.filter(backup_gpu=gpu, backup_size__lte=most)
             satisfied.update(_that_fit(backups, "backup_size", gpu.name, known))
@@ -131,11 +138,7 @@ def _fire_clusters(ids: Collection[int]) -> None:
 def _oldest_first(ids: Collection[int]) -> Iterator[list[Alert]]:
     """Those that still wait, a batch at a time, so that thousands are never in memory together."""
     ages: list[tuple[datetime | None, int]] = []
-    for batch in _batches(list(ids)):
+    for batch in batches(ids, BATCH_SIZE):
         ages += Alert.objects.filter(pk__in=batch).values_list("armed_at", "pk")
-    for batch in _batches([pk for _, pk in sorted(ages)]):
+    for batch in batches([pk for _, pk in sorted(ages)], BATCH_SIZE):
         yield list(Alert.objects.waiting().filter(pk__in=batch).select_related("endpoint"))
-
-
-def _batches(items: list[int]) -> Iterator[list[int]]:
-    return (items[first : first + BATCH_SIZE] for first in range(0, len(items), BATCH_SIZE))

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
-from itertools import islice
 from typing import Any, TypeVar
 
 from django.conf import settings
@@ -15,7 +14,7 @@ from django.db.models import Model, QuerySet
 from django.template import Context, Engine
 from django.utils import timezone
 
-from inventory.bulk import insert
+from inventory.bulk import batches, insert
 from inventory.errors import Conflict
 from inventory.texts import utc_text
 from notifications.models.messages import Endpoint, Message
@@ -121,8 +120,8 @@ def _identity(kind: str, about: Model | None, key: str | None) -> dict[str, Any]
 @transaction.atomic
 def queue(messages: Iterable[Message]) -> None:
     """Save drafts. A known key makes no second message; if its message was withdrawn, it is revived."""
-    drafts = iter(messages)
-    while batch := {draft.key: draft for draft in islice(drafts, BATCH_SIZE)}:
+    for drafts in batches(messages, BATCH_SIZE):
+        batch = {draft.key: draft for draft in drafts}
         withdrawn = Message.objects.filter(key__in=batch, status=Message.Status.WITHDRAWN)
         revived = [batch.pop(key) for key in _locked(withdrawn).values_list("key", flat=True)]
         Message.objects.bulk_create(

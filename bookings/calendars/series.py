@@ -54,14 +54,14 @@ def _unchanged(original: Event, changes: list[Event], low: datetime, high: datet
     for start, length in _occurrences(original, low - reach, high + moved_by + _ZONE_SLACK):
         if _named(start, gone):
             continue
-        if not lasting:
-            yield length.span_from(start)
-            continue
-        shift, source = next(((s, c) for since, s, c in lasting if since < start.instant), (None, original))
-        if source.busy and shift is None:
-            yield length.span_from(start)
-        elif source.busy and shift is not None:
-            yield source.length.span_from(start.at(start.wall + shift))
+        for since, shift, change in lasting:  # the latest first
+            if since < start.instant:
+                if change.busy:
+                    yield change.length.span_from(start.at(start.wall + shift))
+                break
+        else:
+            if original.busy:
+                yield length.span_from(start)
 
 
 def _occurrences(event: Event, low: datetime, high: datetime) -> Iterator[tuple[Moment, Duration]]:

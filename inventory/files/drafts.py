@@ -1,10 +1,10 @@
 """Records as a file would leave them, kept in memory until all of it is known to be good."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, Generic, TypeVar
 
+from inventory.bulk import batches
 from inventory.files.records import Record, TableReader
 from inventory.files.report import Changes
 from inventory.files.sheets import Progress
@@ -58,7 +58,8 @@ class Drafts(Generic[M]):
         added: dict[str, str] = self.changes.added
         changed: dict[str, str] = self.changes.changed
         fields = [each.name for each in self.model._meta.concrete_fields if not each.primary_key]
-        for batch in self._batches(progress([*added, *changed], "Saving")):
+        drafts = [self.records[reference] for reference in (*added, *changed)]
+        for batch in batches(progress(drafts, "Saving"), BATCH_ROWS):
             new = [draft for draft in batch if draft.reference in added]
             old = [draft for draft in batch if draft.reference in changed]
             self.model.objects.bulk_create(new)
@@ -70,15 +71,6 @@ class Drafts(Generic[M]):
             record_each(
                 ((draft, f"Changed by import: {changed[draft.reference]}.") for draft in old), actor=actor
             )
-
-    def _batches(self, references: Iterable[str]) -> Iterable[list[M]]:
-        batch = []
-        for reference in references:
-            batch.append(self.records[reference])
-            if len(batch) == BATCH_ROWS:
-                yield batch
-                batch = []
-        yield batch
 
 
 def _shown(value: object) -> str:

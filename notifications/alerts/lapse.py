@@ -4,6 +4,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from inventory.bulk import batches
 from notifications.alerts.locks import lock_alerts
 from notifications.alerts.messages import lapse_notice
 from notifications.models.alerts import Alert
@@ -32,8 +33,6 @@ def lapse_alerts() -> None:
 def delete_alerts(alerts: QuerySet[Alert]) -> None:
     """Delete alerts with their messages, webhook addresses and secrets."""
     lock_alerts(*Alert.Kind.values)
-    ids = list(alerts.values_list("pk", flat=True))
-    for first in range(0, len(ids), BATCH_SIZE):
-        batch = ids[first : first + BATCH_SIZE]
+    for batch in batches(alerts.values_list("pk", flat=True), BATCH_SIZE):
         Endpoint.objects.filter(alert__in=batch).delete()
         Alert.objects.filter(pk__in=batch).delete()

@@ -75,7 +75,7 @@ def offers_for(alerts: Iterable[Alert]) -> dict[Alert, Offer]:
         alike[tuple(alert.wish().values())].append(alert)
     prefetch_related_objects([first for first, *_ in alike.values()], "gpu", "region", "backup_gpu")
     read_snapshot, read_stock = cache(snapshot), cache(_stock_of)
-    found = {}
+    found: dict[Alert, Offer] = {}
     for first, *others in alike.values():
         if first.is_cluster:
             offer = _cluster_offer(first, read_snapshot())
