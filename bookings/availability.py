@@ -31,10 +31,10 @@ class Availability:
     def slots(self, start: int = 0, end: int | None = None) -> list[int]:
         """The starts at which at least one of the hosts is free."""
         end = self.now + MAX_HORIZON_DAYS * DAY_SECONDS if end is None else end
-        each = (
-            free_slots(schedule, start=start, end=end, now=self.now) for schedule in self.schedules.values()
-        )
-        return sorted(set().union(*each))
+        found: set[int] = set()
+        for schedule in self.schedules.values():
+            found.update(free_slots(schedule, start=start, end=end, now=self.now, other_than=found))
+        return sorted(found)
 
     def hosts_free_at(self, start: datetime) -> list[Host]:
         at = int(start.timestamp())
@@ -70,7 +70,8 @@ def availability_for(
     chosen = [host for host in schedules if owner_id and host.user_id == owner_id]
     if not only(chosen).slots():
         chosen = _covering(list(schedules), place or Place())
-    return only(host for host in schedules if host in chosen or (moving and host.pk == moving.host_id))
+    ids = {host.pk for host in chosen} | ({moving.host_id} if moving else set())
+    return only(host for host in schedules if host.pk in ids)
 
 
 def schedules_of(hosts: Iterable[Host], *, without: Call | None = None) -> dict[Host, Schedule]:

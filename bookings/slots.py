@@ -5,7 +5,7 @@ only, where a day's hours become instants.
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
 from functools import lru_cache
@@ -47,20 +47,22 @@ def merge(spans: Iterable[Span]) -> list[Span]:
     return merged
 
 
-def free_slots(schedule: Schedule, *, start: int, end: int, now: int) -> list[int]:
+def free_slots(
+    schedule: Schedule, *, start: int, end: int, now: int, other_than: Set[int] = frozenset()
+) -> list[int]:
     """The starts in [start, end) at which the host can take a call, in order."""
     start = max(start, now + schedule.notice_hours * 3600)
     end = min(end, now + schedule.horizon_days * DAY_SECONDS)
     if start >= end:
         return []
-    ruled_out = _ruled_out(schedule, start, end)
     slots = [
         slot
         for opens, closes in _open_spans(schedule, start, end)
         for slot in range(opens, closes - CALL_SECONDS + 1, CALL_SECONDS)
-        if not bisect_right(ruled_out, slot) % 2
+        if slot not in other_than and start <= slot < end
     ]
-    return slots[bisect_left(slots, start) : bisect_left(slots, end)]
+    ruled_out = _ruled_out(schedule, slots[0], slots[-1] + 1) if slots else []
+    return [slot for slot in slots if not bisect_right(ruled_out, slot) % 2]
 
 
 def clashes(schedule: Schedule, *, start: int) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cached_property
+from threading import Lock
 from uuid import UUID, uuid4
 
 from django.db import connection
@@ -57,6 +58,8 @@ class Snapshot:
 
 
 _latest: Snapshot | None = None
+# After a write one thread loads, and the others share its work. Loading waits for no row lock.
+_loading = Lock()
 
 
 def snapshot() -> Snapshot:
@@ -66,11 +69,11 @@ def snapshot() -> Snapshot:
         # Every public answer runs this, and the ORM takes longer to build it than the database to run it.
         cursor.execute("SELECT value FROM inventory_capacityversion")
         (version,) = cursor.fetchone() or (None,)
-    kept = _latest
-    expired = kept and kept.next_expiry and kept.next_expiry <= timezone.now()
-    if kept is None or version is None or kept.version != version or expired:
-        kept = _latest = _load(version)
-    return kept
+    with _loading:
+        expired = _latest and _latest.next_expiry and _latest.next_expiry <= timezone.now()
+        if _latest is None or version is None or _latest.version != version or expired:
+            _latest = _load(version)
+        return _latest
 
 
 def _load(version: UUID | str | None) -> Snapshot:
@@ -88,7 +91,7 @@ def _load(version: UUID | str | None) -> Snapshot:
     rows = Allocation.objects.live().values_list("block", "start", "end", "count", "status", "expires_at")
     for block_id, start, end, count, status, expires_at in rows:
         taken[block_id].append((start, end, count))
-        if status == Allocation.Status.HELD and expires_at:
+        if expires_at and status == Allocation.Status.HELD:
             expiries.append(expires_at)
     return Snapshot(
         version=version,

@@ -49,12 +49,16 @@ def _burst_in(install: Install) -> list[Figure]:
     longer = median(one.flow_seconds / other.flow_seconds for one, other in zip(hanging, plain, strict=True))
     rates = [median(firing.per_second for firing in firings) for firings in (plain, bare)]
     flow = f"{ratio:.2f} of the bare loop ({rates[0]:,.0f} against {rates[1]:,.0f} a second)"
-    wait = f"{median(firing.wait_seconds for firing in plain):.1f} s"
+    whole = median(
+        other.flow_seconds / (one.wait_seconds + one.flow_seconds)
+        for one, other in zip(plain, bare, strict=True)
+    )
+    wait = f"{whole:.2f} of the bare loop; the first leaves after {median(one.wait_seconds for one in plain):.1f} s"
     return [
         Figure(
             "Webhooks of a report that fires 10,000", install.scale, flow, "2/3 of the loop", ratio >= 2 / 3
         ),
-        Figure("From that report to its first webhook", install.scale, wait),
+        Figure("The same, counted from the report", install.scale, wait, "2/3 of the loop", whole >= 2 / 3),
         Figure(
             "The same, while 1 receiver in 100 hangs",
             install.scale,

@@ -52,7 +52,7 @@ def _figure(install: Install, kind: Kind) -> Figure:
         f"{full.seconds:.1f} s, {full.peak_mb:.0f} MB, {'a' if has_bar else 'no'} progress bar; "
         f"a row takes {growth:.2f} times as long as in a file of {FEWER_ROWS:,}"
     )
-    met = growth <= LINEAR and full.peak_mb < MOST_MB and has_bar
+    met = 0 < growth <= LINEAR and full.peak_mb < MOST_MB and has_bar
     return Figure(
         f"Import of {ROWS:,} rows of {kind.name}", install.scale, measured, "linear, under 300 MB", met
     )

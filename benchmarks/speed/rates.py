@@ -55,8 +55,7 @@ class Rate:
         )
 
     def figure(self, name: str, *, at_least_one_in: int) -> Figure:
-        """The target is set for the usual size."""
-        target = f"1/{at_least_one_in} of the floor" if self.scale == 1 else ""
+        target = f"1/{at_least_one_in} of the floor"
         return Figure(name, self.scale, str(self), target, self.ratio >= 1 / at_least_one_in)
 
 

@@ -25,7 +25,11 @@ DICE, NUMBERS = Random(0), count(1)
 def fit(installs: list[Install]) -> list[Figure]:
     name = "Fit answer with near options"
     rates = compare({install: fit_work() for install in installs}, count=300)
-    return [*(rate.figure(name, at_least_one_in=3) for rate in rates), *slowdown(name, rates, at_most=5)]
+    figures = [
+        rate.figure(name, at_least_one_in=3) if rate.scale == 1 else Figure(name, rate.scale, str(rate))
+        for rate in rates
+    ]
+    return figures + slowdown(name, rates, at_most=5)
 
 
 def page(installs: list[Install]) -> list[Figure]:

@@ -11,8 +11,6 @@ from functools import lru_cache, partial
 from itertools import islice
 from typing import Any
 
-import openpyxl
-
 from inventory.errors import Refused
 from inventory.files.sheets import (
     CELLS_OF_A_RECORD,
@@ -77,7 +75,9 @@ def _raw_rows(archive: zipfile.ZipFile, name: str) -> Iterator[bytes]:
             yield from rows
 
 
-def _open(data: bytes, *, results: bool) -> openpyxl.Workbook:
+def _open(data: bytes, *, results: bool) -> Any:
+    import openpyxl  # here, or every web process and worker would carry its 5 MB
+
     with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which are not read
         return openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=results, keep_links=False)
 

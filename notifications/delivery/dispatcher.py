@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator
 
 from django.conf import settings
 from django.db import connection
@@ -80,11 +80,13 @@ class Dispatcher:
         _wake.wait(TICK_SECONDS)
         return True
 
-    def _to_feed(self) -> Sequence[Lane]:
+    def _to_feed(self) -> Iterator[Lane]:
         """An email costs the processor as much as ten webhooks, so in a rush of those it gets fewer turns."""
+        yield self.webhooks
         now = time.monotonic()
         rush = now - self.webhooks.fed_in_full_at < RUSH_SECONDS and not self.webhooks.idle
-        return [self.webhooks] if rush and now - self.emails.fed_at < EMAIL_PAUSE_SECONDS else self.lanes
+        if not rush or now - self.emails.fed_at > EMAIL_PAUSE_SECONDS:
+            yield self.emails
 
     def _feed(self, lane: Lane) -> bool:
         """Claim a batch if the lane runs low. True when it could take another at once."""

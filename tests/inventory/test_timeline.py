@@ -30,5 +30,12 @@ def test_what_is_free_over_a_term_is_the_least_that_is_free_on_any_of_its_days(t
     assert at_once.free_during(asked) == one_by_one.free_during(asked) == least
 
 
+@given(st.lists(st.tuples(terms, st.integers(1, 64)), max_size=6), st.integers(0, 50), st.integers(1, 128))
+def test_the_first_day_short_of_a_count_is_the_first_with_fewer_free(taken, since, count):
+    timeline = Timeline(size=128, opens=day(5), closes=None, taken=[(t.start, t.end, n) for t, n in taken])
+    short = [day(number) for number in range(since, 60) if timeline.free_on(day(number)) < count]
+    assert timeline.first_day_short_of(count, since=day(since)) == min(short, default=date.max)
+
+
 def test_a_month_from_the_31st_ends_on_the_last_day_of_a_shorter_month():
     assert Length(months=1).term_from(date(2028, 1, 31)).end == date(2028, 2, 29)

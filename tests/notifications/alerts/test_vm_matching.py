@@ -103,7 +103,9 @@ def test_a_report_of_several_regions_tells_of_the_one_with_the_most_free():
     assert "in Paris" in news().get().subject
 
 
-def test_the_oldest_alert_is_told_first():
+@pytest.mark.parametrize("batch_size", [1, 500])
+def test_the_oldest_alert_is_told_first(batch_size, monkeypatch):
+    monkeypatch.setattr("notifications.matching.BATCH_SIZE", batch_size)
     now = timezone.now()
     alerts = [
         AlertFactory(armed_at=now - timedelta(days=days), region=region)

@@ -1,4 +1,5 @@
 import threading
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -6,13 +7,13 @@ import time_machine
 from django.db import OperationalError
 from django.utils import timezone
 
-from notifications.delivery import lanes, leases
+from benchmarks.loopback import wait_until
+from notifications.delivery import dispatcher, lanes, leases
 from notifications.delivery.outcomes import Outcome, Tried
 from notifications.models.messages import Message
 from notifications.outbox import still_true, still_true_in_bulk, withdraw
 from tests.inventory.factories import gpu
 from tests.notifications.delivery.messages import a_webhook, an_email, fresh, make_due, webhooks
-from tests.support.servers import wait_until
 
 pytestmark = pytest.mark.django_db
 
@@ -152,3 +153,21 @@ def test_a_hundred_messages_are_claimed_and_recorded_in_a_few_queries(django_ass
             [Tried(message, Outcome("HTTP 200", delivered=True), timezone.now()) for message in claimed]
         )
     assert Message.objects.filter(status="sent").count() == 100
+
+
+def test_emails_give_way_to_a_rush_of_webhooks_and_leave_when_it_ends(drain, monkeypatch):
+    sent = []
+
+    def send(message):
+        sent.append(message.channel)
+        return Outcome("Sent", delivered=True)
+
+    monkeypatch.setattr(dispatcher, "WEBHOOKS", replace(dispatcher.WEBHOOKS, send=send, batch=4))
+    monkeypatch.setattr(dispatcher, "EMAILS", replace(dispatcher.EMAILS, send=send, batch=2))
+    monkeypatch.setattr(dispatcher, "RUSH_SECONDS", 60)
+    monkeypatch.setattr(dispatcher, "EMAIL_PAUSE_SECONDS", 60)
+    for _ in range(6):
+        an_email()
+    webhooks("https://hooks.example.com/", 40)
+    drain()
+    assert (len(sent), sent[-4:]) == (46, ["email"] * 4)
