@@ -78,7 +78,7 @@ class CallAdmin(DeskAdmin):
     @display(description="When, for the host", ordering="start")
     def when(self, call: Call) -> str:
         clock = Clock.of_host(call)
-        return two_lines(clock.day(call.start), f"{clock.span(call.start)}, {call.host.zone}")
+        return two_lines(clock.day(call.start), f"{clock.span(call.start)}, {clock.label}")
 
     @display(description="Request")
     def for_request(self, call: Call) -> str | None:

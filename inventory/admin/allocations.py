@@ -16,6 +16,7 @@ from unfold.decorators import action, display
 
 from inventory import holds
 from inventory.admin.catalogue import NameField
+from inventory.admin.pictures import RENEWAL_MONTHS
 from inventory.desk import DeskAdmin, admin_url, two_lines
 from inventory.history import actor_of, history_of, record
 from inventory.hold_forms import ChangeForm, ExpiryForm, HoldForm
@@ -23,7 +24,6 @@ from inventory.models import Allocation
 from inventory.terms import today
 
 EXPIRING_WITHIN = timedelta(hours=24)
-RENEWAL_MONTHS = 3
 STATE_COLOURS = {"held": "warning", "reserved": "success"}
 
 
@@ -200,4 +200,5 @@ class AllocationAdmin(DeskAdmin):
             form=form,
             act=act,
             for_quote="Releasing withdraws it, and the customer is told.",
+            undoes_a_win=allocation.start >= today(),
         )

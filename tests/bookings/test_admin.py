@@ -3,6 +3,7 @@ from django.contrib.auth.models import Permission
 from django.forms import model_to_dict
 from django.urls import reverse
 
+from bookings.clock import Clock
 from bookings.models import BusyFeed, Call, Host
 from inventory.desk import admin_url
 from tests.bookings.booking import revisions_sent_to
@@ -152,3 +153,14 @@ def test_a_call_is_not_offered_to_the_host_who_has_it(client, sign_in):
     call, other = CallFactory(), HostFactory()
     form = client.get(reverse("admin:bookings_call_hand_over", args=[call.pk])).context["form"]
     assert list(form.fields["host"].queryset) == [other]
+
+
+def test_the_list_names_the_clock_that_a_calls_time_is_on(client, sign_in):
+    sign_in("view_call")
+    call = CallFactory()
+    Host.objects.update(zone="Asia/Tokyo")
+    clock = Clock.of_host(Call.objects.get())
+    assert (
+        f"{clock.span(call.start)}, {clock.label}"
+        in client.get(reverse("admin:bookings_call_changelist")).text
+    )

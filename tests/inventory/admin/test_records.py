@@ -183,3 +183,8 @@ def test_download_csv_gives_every_row_that_the_filter_leaves(admin_client):
     headings, *rows = response.getvalue().decode().splitlines()
     assert headings == "reference,status,customer,block,gpu,count,start,end,expires_at"
     assert {row.split(",")[0] for row in rows} == {hold.reference for hold in holds}
+
+
+def test_a_list_writes_a_moment_on_a_24_hour_clock_with_its_zone(admin_client):
+    stock = StockFactory()
+    assert f"{stock.reported_at:%Y, %H:%M} UTC" in admin_client.get(url("stock_changelist")).text

@@ -213,3 +213,12 @@ def test_the_requests_that_fit_now_download_as_csv(sales, asked, block):
     _headings, row = sales.get(desk_url("fitting"), {"csv": ""}).getvalue().decode().splitlines()
     assert row.startswith(asked.reference)
     assert f"FRA-1,H100,{asked.count},{asked.start}" in row
+
+
+def test_releasing_a_coming_reservation_says_that_its_request_will_be_lost(sales, asked, block):
+    release = reverse("admin:inventory_allocation_release", args=[offer(asked, block).hold_id])
+    assert "will be lost" not in sales.get(release).text
+    sales.post(desk_url("step", asked.pk, "accept"), {"version": 1})
+    assert "will be lost" in sales.get(release).text
+    sales.post(release, {"seen_as": "reserved"})
+    assert fresh(asked).status == Request.Status.LOST
