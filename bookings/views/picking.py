@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django_htmx.middleware import HtmxDetails
 
 from bookings.calls import SlotGone
 from bookings.clock import Clock
@@ -44,6 +45,6 @@ def render_picker(
         "detect_zone": not known_clock and not asked.data.get("zone"),
         "slot_gone": isinstance(refusal, SlotGone),
     }
-    if request.headers.get("HX-Target") == "picker":
+    if HtmxDetails(request).target == "picker":
         template = "bookings/picker.html"
     return render(request, template, context, status=409 if isinstance(refusal, Conflict) else 200)

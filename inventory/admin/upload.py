@@ -11,6 +11,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 from django_htmx.http import HttpResponseClientRedirect
+from django_htmx.middleware import HtmxDetails
 from unfold.widgets import UnfoldAdminFileFieldWidget
 
 from inventory.desk import DeskAdmin, dress
@@ -99,7 +100,7 @@ def upload_page(desk: DeskAdmin, request: HttpRequest) -> HttpResponse:
             }
         except Refused as refusal:
             outcome["refusal"] = refusal
-    template = f"inventory/admin/{'upload_result' if request.headers.get('HX-Request') else 'upload'}.html"
+    template = f"inventory/admin/{'upload_result' if HtmxDetails(request) else 'upload'}.html"
     return desk.page(request, template, title="Import capacity and reservations", form=dress(form), **outcome)
 
 
@@ -124,4 +125,4 @@ def _leave(request: HttpRequest, report: Report) -> HttpResponse:
     url = reverse(
         f"admin:inventory_{'block' if CAPACITY.name in report.changes else 'allocation'}_changelist"
     )
-    return HttpResponseClientRedirect(url) if request.headers.get("HX-Request") else redirect(url)
+    return HttpResponseClientRedirect(url) if HtmxDetails(request) else redirect(url)

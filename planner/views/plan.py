@@ -8,6 +8,8 @@ from django.urls import path
 from django.utils.http import urlencode
 from django.views.decorators.http import require_safe
 from django.views.decorators.vary import vary_on_headers
+from django_htmx.http import push_url
+from django_htmx.middleware import HtmxDetails
 
 from inventory.forms import NeedForm
 from inventory.snapshot import snapshot
@@ -29,7 +31,7 @@ def plan(request: HttpRequest) -> HttpResponse:
     form, filters = NeedForm(given, known=known), Filters.read(given, known=known)
     sizing = given.get("sizing", "")[:MAX_QUERY_CHARACTERS]
     question = (form.need().query() | ({"sizing": sizing} if sizing else {})) if form.is_valid() else {}
-    match request.headers.get("HX-Target"):
+    match HtmxDetails(request).target:
         case "capacity":
             response = HttpResponse(capacity_table(filters, known=known))
         case "answer":
@@ -42,7 +44,7 @@ def plan(request: HttpRequest) -> HttpResponse:
             }
             return render(request, "planner/plan/page.html", page | _answer(form, question))
     if question:
-        response["HX-Push-Url"] = f"{request.path}?{urlencode(question | filters.query())}"
+        push_url(response, f"{request.path}?{urlencode(question | filters.query())}")
     return response
 
 

@@ -7,6 +7,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 from django.views.decorators.vary import vary_on_headers
+from django_htmx.http import push_url, replace_url
+from django_htmx.middleware import HtmxDetails
 
 from inventory.errors import Refused
 from inventory.forms import page_with_form, show_refusal
@@ -28,7 +30,8 @@ def size(request: HttpRequest) -> HttpResponse:
     if config_form.is_valid():
         values = {name: value for name, value in (asked | naming(config_form.model)).items() if value}
         return redirect(f"{request.path}?{urlencode(values)}")
-    fragment = "HX-Request" in request.headers and "HX-History-Restore-Request" not in request.headers
+    htmx = HtmxDetails(request)
+    fragment = bool(htmx) and not htmx.history_restore_request
     form = SizingForm(asked if asked.keys() & {"model", "config"} else EXAMPLE | asked)
     context = _result(form, wait_s=None if fragment or "wait" in asked else PAGE_PATIENCE_S)
     context |= {"form": form, "config_form": config_form, "presets": preset_links(form), "fragment": fragment}
@@ -36,9 +39,8 @@ def size(request: HttpRequest) -> HttpResponse:
         return render(request, "planner/size/page.html", context)
     response = render(request, "planner/size/answer.html", context)
     if form.is_valid():
-        response["HX-Push-Url" if "wait" not in asked else "HX-Replace-Url"] = (
-            f"{request.path}?{form.query()}"
-        )
+        show_url = replace_url if "wait" in asked else push_url
+        show_url(response, f"{request.path}?{form.query()}")
     return response
 
 
