@@ -1,7 +1,7 @@
 """The catalogue and every block's timeline, kept in memory for readers. Writers never trust it."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cached_property
@@ -37,14 +37,15 @@ class Snapshot:
         return [gpu.spec() for gpu in self.gpus.values()]
 
     @cached_property
-    def _blocks_by_gpu(self) -> dict[int, list[Block]]:
+    def _blocks_by_gpu(self) -> dict[tuple[int, bool], list[Block]]:
         grouped = defaultdict(list)
         for block in self.blocks:
-            grouped[block.gpu_id].append(block)
+            for unlisted_too in (False, True) if block.listed else (True,):
+                grouped[block.gpu_id, unlisted_too].append(block)
         return dict(grouped)
 
-    def blocks_of(self, gpu: GpuType, *, unlisted_too: bool = False) -> list[Block]:
-        return [block for block in self._blocks_by_gpu.get(gpu.pk, []) if block.listed or unlisted_too]
+    def blocks_of(self, gpu: GpuType, *, unlisted_too: bool = False) -> Sequence[Block]:
+        return self._blocks_by_gpu.get((gpu.pk, unlisted_too), ())
 
     def gpu(self, spelling: str) -> GpuType:
         return self.gpus.get(spelling) or self.gpus[match_gpu(spelling, self.specs, self.spellings)]

@@ -35,38 +35,48 @@ class Firing(NamedTuple):
         return len(self.arrivals) / self.flow_seconds
 
 
+class Round(NamedTuple):
+    plain: Firing
+    bare: Firing
+    hanging: Firing
+
+
 def burst(installs: list[Install]) -> list[Figure]:
     return [figure for install in installs for figure in _burst_in(install)]
 
 
 def _burst_in(install: Install) -> list[Figure]:
-    crowd, plain, bare, hanging = Crowd(install, ALERTS), [], [], []
+    crowd, rounds = Crowd(install, ALERTS), []
     for _ in range(ROUNDS):
-        plain.append(crowd.fire())
-        bare.append(crowd.post_bare(plain[-1]))
-        hanging.append(crowd.fire(one_hangs=True))
-    ratio = median(one.per_second / other.per_second for one, other in zip(plain, bare, strict=True))
-    longer = median(one.flow_seconds / other.flow_seconds for one, other in zip(hanging, plain, strict=True))
-    rates = [median(firing.per_second for firing in firings) for firings in (plain, bare)]
-    flow = f"{ratio:.2f} of the bare loop ({rates[0]:,.0f} against {rates[1]:,.0f} a second)"
-    whole = median(
-        other.flow_seconds / (one.wait_seconds + one.flow_seconds)
-        for one, other in zip(plain, bare, strict=True)
-    )
-    wait = f"{whole:.2f} of the bare loop; the first leaves after {median(one.wait_seconds for one in plain):.1f} s"
-    return [
-        Figure(
-            "Webhooks of a report that fires 10,000", install.scale, flow, "2/3 of the loop", ratio >= 2 / 3
+        plain = crowd.fire()
+        rounds.append(Round(plain, crowd.post_bare(plain), crowd.fire(one_hangs=True)))
+    ours = median(each.plain.per_second for each in rounds)
+    theirs = median(each.bare.per_second for each in rounds)
+    flow = median(bare.flow_seconds / plain.flow_seconds for plain, bare, _ in rounds)
+    whole = median(bare.flow_seconds / (plain.wait_seconds + plain.flow_seconds) for plain, bare, _ in rounds)
+    wait_seconds = median(each.plain.wait_seconds for each in rounds)
+    longer = median(hanging.flow_seconds / plain.flow_seconds for plain, _, hanging in rounds)
+    rows = [
+        (
+            "10,000 alerts, from the first webhook to the last",
+            f"{flow:.2f} of the bare loop ({ours:,.0f} against {theirs:,.0f} a second)",
+            "2/3 of the loop",
+            flow >= 2 / 3,
         ),
-        Figure("The same, counted from the report", install.scale, wait, "2/3 of the loop", whole >= 2 / 3),
-        Figure(
+        (
+            "The same, from the report to the last webhook",
+            f"{whole:.2f} of the bare loop; the first arrives after {wait_seconds:.1f} s",
+            "2/3 of the loop",
+            whole >= 2 / 3,
+        ),
+        (
             "The same, while 1 receiver in 100 hangs",
-            install.scale,
             f"the others take {longer:.2f} times as long",
             "at most 2 times",
             longer <= 2,
         ),
     ]
+    return [Figure(work, install.scale, measured, target, met) for work, measured, target, met in rows]
 
 
 class Crowd:
