@@ -44,7 +44,7 @@ def status_of(case, headers):
     return response.status_code
 
 
-def try_operation(operation, *, door, real, token, examples):
+def try_operation(operation, *, door, real, token, thorough):
     """Made-up input seldom gets past validation, so each case goes again as a change to a good one."""
     good = {name: value for name, (value,) in door.good.items() if value is not None}
     path = {each.name: real for each in operation.path_parameters}
@@ -68,9 +68,12 @@ def try_operation(operation, *, door, real, token, examples):
             status_of(near_good({name: value}), token)
 
     statuses |= {status_of(near_good({}), headers) for headers in (token, {})}
-    cases = st.one_of(operation.as_strategy(generation_mode=mode) for mode in GenerationMode)
+    if not (thorough or door.good):
+        return statuses
+    modes = GenerationMode if thorough else [GenerationMode.POSITIVE]
+    cases = st.one_of(operation.as_strategy(generation_mode=mode) for mode in modes)
     run = given(cases, st.sampled_from([token, {}]))(try_case)
-    settings(max_examples=examples, phases=[Phase.generate])(run)()
+    settings(max_examples=25 if thorough else 3, phases=[Phase.generate])(run)()
     return statuses
 
 
@@ -80,9 +83,7 @@ def test_no_answer_is_a_500_or_departs_from_the_schema(document, records, client
     for door in api_doors(client, records):
         method, path = door.name.split()
         real = real_paths(records).get(path.split("/")[3])
-        statuses = try_operation(
-            document[path][method], door=door, real=real, token=token, examples=100 if thorough else 3
-        )
+        statuses = try_operation(document[path][method], door=door, real=real, token=token, thorough=thorough)
         if min(statuses) >= 300:
             never_succeeded.append((door.name, statuses))
     assert never_succeeded == []

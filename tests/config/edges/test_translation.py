@@ -30,7 +30,7 @@ def unmarked_words(source):
         elif token.token_type is TokenType.TEXT and not inside:
             text += token.contents
         else:
-            text += "span" if text.endswith(("<", "</")) else "0"
+            text += "span" if text.endswith(("<", "</")) else "-"
     text = re.sub(r"(?s)<(code|pre|style)\b.*?</\1>", "", text)
     return re.findall(
         "[A-Za-z]{2,}",
