@@ -9,6 +9,7 @@ from benchmarks.drill.alert_audit import false_alerts, missing_alerts
 from benchmarks.drill.evidence import AVAILABLE, Change, Evidence, State
 
 EMAILED = ("request.created", "call.booked", "call.moved", "call.cancelled")
+Meaning = tuple[str, str, str]  # a record's name, a channel and an event
 
 
 def audit(evidence: Evidence) -> dict[str, list[str]]:
@@ -65,13 +66,22 @@ def _standing(history: list[Change]) -> Iterator[tuple[float, float, State]]:
 
 
 def lost_messages(evidence: Evidence) -> Iterator[str]:
-    for (name, channel, event), count in (_owed(evidence) - _ids_heard(evidence)).items():
-        if event != AVAILABLE:
+    heard = _ids_heard(evidence)
+    superseded = set(_superseded_invitations(evidence, heard))
+    for (name, channel, event), count in (_owed(evidence) - heard).items():
+        if event != AVAILABLE and (name, channel, event) not in superseded:
             yield f"{count} {channel} about {name} never arrived: {event}."
     arrived = {arrival.uid for arrival in evidence.arrivals}
     for message in evidence.outbox:
         if message.status != "withdrawn" and message.uid not in arrived:
             yield f"The {message.channel} {message.uid} is {message.status}, and never arrived."
+
+
+def _superseded_invitations(evidence: Evidence, heard: Counter[Meaning]) -> Iterator[Meaning]:
+    """An invitation is not tried again once a later one for its call has arrived."""
+    for name, history in evidence.histories("call").items():
+        emails = [(name, "email", change.event) for change in history]
+        yield from (email for place, email in enumerate(emails) if any(map(heard.get, emails[place + 1 :])))
 
 
 def changed_ids(evidence: Evidence) -> Iterator[str]:
@@ -87,9 +97,9 @@ def changed_ids(evidence: Evidence) -> Iterator[str]:
             yield f"{uid} stood for {len(meant)} different messages."
 
 
-def _owed(evidence: Evidence) -> Counter[tuple[str, str, str]]:
+def _owed(evidence: Evidence) -> Counter[Meaning]:
     """One id for each change, and at most one on each channel for an alert."""
-    owed: Counter[tuple[str, str, str]] = Counter()
+    owed: Counter[Meaning] = Counter()
     for change in evidence.changes:
         if change.event == "alert.set":
             owed.update([(change.name, "webhook", AVAILABLE), (change.name, "email", AVAILABLE)])
@@ -100,7 +110,7 @@ def _owed(evidence: Evidence) -> Counter[tuple[str, str, str]]:
     return owed
 
 
-def _ids_heard(evidence: Evidence) -> Counter[tuple[str, str, str]]:
+def _ids_heard(evidence: Evidence) -> Counter[Meaning]:
     """A message that names no client, such as an email to staff, is accounted for by the outbox alone."""
     distinct = {(each.name, each.channel, each.event, each.uid) for each in evidence.arrivals if each.name}
     return Counter(each[:3] for each in distinct)

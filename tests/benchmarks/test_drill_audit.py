@@ -148,6 +148,14 @@ def test_a_change_whose_message_was_never_queued_is_found(evidence):
     assert failed(evidence) == ["No message is lost"]
 
 
+@pytest.mark.parametrize(("event", "claims"), [("call.booked", []), ("call.moved", ["No message is lost"])])
+def test_an_invitation_may_be_withdrawn_only_if_a_later_one_arrived(evidence, event, claims):
+    place = [(arrival.channel, arrival.event) for arrival in evidence.arrivals].index(("email", event))
+    del evidence.arrivals[place]
+    evidence.outbox[place] = replace(evidence.outbox[place], status="withdrawn")
+    assert failed(evidence) == claims
+
+
 def test_a_message_that_is_marked_sent_and_never_arrived_is_found(evidence):
     evidence.outbox.append(Queued(uid="msg_to_sales", channel="email", status="sent", created_at=0))
     assert failed(evidence) == ["No message is lost"]
