@@ -92,12 +92,13 @@ class Records:
             for route in pages()
             if not route.pattern.startswith("admin/") and route.name not in NOT_PAGES
         }
-        asked = {
-            name: f"{found[name]}?{self.need}" for name in ("planner:send", "notifications:cluster_alert")
+        queries = {
+            **dict.fromkeys(["planner:send", "notifications:cluster_alert"], self.need),
+            # The nearest slots lapse while a test runs.
+            **dict.fromkeys(["bookings:book", "bookings:book_request"], f"day={slot(days=5).date()}"),
+            "notifications:vm_alert": "gpu=H100&count=8",
         }
-        return (
-            found | asked | {"notifications:vm_alert": f"{found['notifications:vm_alert']}?gpu=H100&count=8"}
-        )
+        return found | {name: f"{found[name]}?{query}" for name, query in queries.items()}
 
     def desk_addresses(self):
         first = {model: model._default_manager.earliest("pk").pk for model in admin.site._registry}
