@@ -22,7 +22,7 @@ from inventory.history import actor_of
 from inventory.texts import utc_text
 from notifications.links import absolute
 from planner.models.requests import Request
-from planner.requests import request_for
+from planner.requests.lifecycle import request_for
 
 router = Router(tags=["Calls"])
 

@@ -9,7 +9,7 @@ from inventory.terms import long_date
 from notifications.links import absolute
 from planner.fit import Verdict, find_fit
 from planner.models.requests import Request
-from planner.request_answers import answers_of
+from planner.requests.answers import answers_of
 
 Facts = list[tuple[str, str]]
 

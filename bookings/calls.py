@@ -26,8 +26,8 @@ from inventory.errors import Conflict, Refused
 from inventory.history import record
 from inventory.needs import Place
 from notifications.links import follow
-from planner import transitions
 from planner.models.requests import Request
+from planner.sales import transitions
 
 MAX_COMING_CALLS = 3
 

@@ -15,7 +15,7 @@ class ConfigConfig(AppConfig):
 
     def ready(self) -> None:
         use_catalogue(translation)  # before anything imports the modules that need it
-        from config.roles import create_roles
+        from config.safety.roles import create_roles
 
         post_migrate.connect(create_roles, sender=self)
         AutoField.register_lookup(KeyIn)

@@ -32,7 +32,7 @@ def _broker() -> dict[str, Any]:
     folder = settings.PLANNER_DATA_DIR / "broker"
     return {
         "broker_url": "filesystem://localhost",
-        "broker_transport": "config.broker:Transport",
+        "broker_transport": "config.running.broker:Transport",
         "broker_transport_options": {
             "data_folder_in": str(folder),
             "data_folder_out": str(folder),

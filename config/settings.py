@@ -9,10 +9,10 @@ from urllib.parse import urlsplit
 import django_stubs_ext
 from django.http.request import split_domain_port
 
-from config import environment as read
-from config.data_folder import default_data_dir, kept_secret_key
-from config.environment import setting, text
-from config.navigation import UNFOLD_LOOK
+from config.desk.navigation import UNFOLD_LOOK
+from config.running import environment as read
+from config.running.data_folder import default_data_dir, kept_secret_key
+from config.running.environment import setting, text
 
 django_stubs_ext.monkeypatch()
 
@@ -57,7 +57,7 @@ SECRET_KEY_FALLBACKS = text("SECRET_KEY_FALLBACKS").split()
 SITE = urlsplit(PLANNER_SITE_URL)
 ALLOWED_HOSTS = [split_domain_port(SITE.netloc)[0], "127.0.0.1", "localhost", "[::1]"]
 CSRF_TRUSTED_ORIGINS = [PLANNER_SITE_URL]
-CSRF_FAILURE_VIEW = "config.error_pages.stale_form"
+CSRF_FAILURE_VIEW = "config.pages.error_pages.stale_form"
 # It ends with the browser's session, and so needs no consent.
 CSRF_COOKIE_AGE = None
 if SITE.scheme == "https":
@@ -71,7 +71,7 @@ if PRODUCTION:
     SECURE_HSTS_INCLUDE_SUBDOMAINS = True
     # Entering browsers' preload list binds a whole domain, which is its owner's decision.
     SILENCED_SYSTEM_CHECKS = ["security.W021"]
-# config.gate limits each body by where it is going.
+# config.safety.gate limits each body by where it is going.
 DATA_UPLOAD_MAX_MEMORY_SIZE = None
 
 if text("DATABASE_URL"):
@@ -128,11 +128,11 @@ INSTALLED_APPS = [
     "template_partials",
 ]
 MIDDLEWARE = [
-    "config.tracing.Tracing",
+    "config.monitoring.tracing.Tracing",
     "django.middleware.security.SecurityMiddleware",
     "django.middleware.gzip.GZipMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "config.policy.BrowserPolicy",
+    "config.safety.policy.BrowserPolicy",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -140,7 +140,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django_otp.middleware.OTPMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
-    "config.gate.Gate",
+    "config.safety.gate.Gate",
 ]
 ROOT_URLCONF = "config.urls"
 TEMPLATES = [
@@ -153,13 +153,13 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "config.branding.site",
+                "config.pages.branding.site",
             ],
         },
     }
 ]
 NINJA_PAGINATION_CLASS = "config.api.paging.BoundedPages"
-FORM_RENDERER = "config.branding.FormRenderer"
+FORM_RENDERER = "config.pages.branding.FormRenderer"
 
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS_DIR / "static"]
@@ -182,7 +182,7 @@ LOG_LEVEL = setting("PLANNER_LOG_LEVEL", read.log_level, "info" if PRODUCTION el
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"json": {"()": "config.logs.JsonLines"}},
+    "formatters": {"json": {"()": "config.monitoring.logs.JsonLines"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {

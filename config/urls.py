@@ -1,10 +1,11 @@
 from django.contrib import admin
 from django.urls import include, path
 
-from config import error_pages, probes
 from config.api.routes import api
-from config.branding import logo
-from config.metrics import metrics
+from config.monitoring import probes
+from config.monitoring.metrics import metrics
+from config.pages import error_pages
+from config.pages.branding import logo
 
 urlpatterns = [
     path("", include("planner.urls")),

@@ -8,5 +8,5 @@ class NotificationsConfig(AppConfig):
 
     def ready(self) -> None:
         # Importing these registers their signal receivers and "still true?" checks.
-        for module in ("events", "matching", "alerts.checks"):
+        for module in ("events", "alerts.matching", "alerts.checks"):
             import_module(f"notifications.{module}")

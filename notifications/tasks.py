@@ -1,6 +1,7 @@
 from celery import shared_task
 
-from notifications import health, matching, outbox
+from notifications import health, outbox
+from notifications.alerts import matching
 from notifications.delivery import dispatcher
 
 

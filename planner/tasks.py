@@ -1,6 +1,6 @@
 from celery import shared_task
 
-from planner.quotes import warn_of_expiry
+from planner.sales.quotes import warn_of_expiry
 
 
 @shared_task

@@ -15,8 +15,8 @@ from bookings.views.picking import render_picker
 from inventory.errors import Refused
 from inventory.forms import page_with_form
 from inventory.history import actor_of
-from planner.request_answers import answers_of
-from planner.requests import request_for
+from planner.requests.answers import answers_of
+from planner.requests.lifecycle import request_for
 
 
 @never_cache

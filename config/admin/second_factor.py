@@ -15,7 +15,7 @@ from django.urls import path
 from django.utils.http import url_has_allowed_host_and_scheme
 from django_otp.plugins.otp_totp.models import default_key
 
-from config import second_factor
+from config.safety import second_factor
 from inventory.desk import desk_page, dress
 from inventory.fields import LineField
 

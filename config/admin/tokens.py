@@ -10,8 +10,8 @@ from django.urls import reverse
 from unfold.decorators import action, display
 
 from config.models import Token
-from config.token_forms import TokenForm
-from config.tokens import create_token, revoke_token
+from config.safety.token_forms import TokenForm
+from config.safety.tokens import create_token, revoke_token
 from inventory.desk import DeskAdmin, admin_url, dress
 from inventory.history import actor_of
 

@@ -11,7 +11,7 @@ from django.http import HttpRequest
 from django.utils.datastructures import MultiValueDict
 from ninja.parser import Parser
 
-from config.problems import Problem
+from config.pages.problems import Problem
 from inventory.errors import Invalid
 from inventory.limits import MAX_JSON_DEPTH, is_too_deep
 

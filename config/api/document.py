@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from config import access
 from config.api import idempotency
-from config.problems import MEDIA_TYPE
+from config.pages.problems import MEDIA_TYPE
+from config.safety import access
 
 Json = dict[str, Any]
 

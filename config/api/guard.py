@@ -6,12 +6,12 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 
-from config import access
 from config.api.bodies import read_body
 from config.api.idempotency import answer_once, attempt_of, earlier_answer
-from config.problems import Problem, problem_for
-from config.rate_limits import Outcome, charge, settle
-from config.tokens import authenticate
+from config.pages.problems import Problem, problem_for
+from config.safety import access
+from config.safety.rate_limits import Outcome, charge, settle
+from config.safety.tokens import authenticate
 
 View = Callable[..., HttpResponse]
 
@@ -52,5 +52,5 @@ def _rule_for(request: HttpRequest) -> access.Rule:
         request.method or "", request.resolver_match.route if request.resolver_match else ""
     )
     if route not in access.API:
-        raise Problem(403, f"{route} is closed, because config/access.py states no rule for it.")
+        raise Problem(403, f"{route} is closed: config/safety/access.py states no rule for it.")
     return access.API[route]

@@ -11,9 +11,9 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.utils.crypto import salted_hmac
 
-from config.clients import client_of
 from config.models import KeptAnswer, Token
-from config.problems import MEDIA_TYPE, Problem
+from config.pages.problems import MEDIA_TYPE, Problem
+from config.safety.clients import client_of
 
 HEADER = "Idempotency-Key"
 KEY_PATTERN = "^[ -~]{1,255}$"

@@ -14,8 +14,8 @@ from inventory.snapshot import Snapshot, snapshot
 from inventory.terms import Length, Term, add_months, today
 from notifications.models.alerts import Alert
 from planner.models.requests import Request
-from planner.prospects import has_gpus
-from planner.sales_queue import DUPLICATE
+from planner.sales.prospects import has_gpus
+from planner.sales.queue import DUPLICATE
 
 LOST_WITHIN = timedelta(days=180)
 COLUMNS = ("email", "gpu", "region", "eu_only", "count", "start", "latest_start", "months", "weeks")

@@ -16,9 +16,9 @@ from inventory.admin.allocations import EXPIRING_WITHIN
 from inventory.models import Allocation
 from notifications.health import outbox_health
 from notifications.models.messages import Message
-from planner import sales_queue
 from planner.models.quotes import Quote
 from planner.models.requests import Request
+from planner.sales import queue
 
 SHOWN = 5
 
@@ -37,7 +37,7 @@ def _parts(request: HttpRequest) -> Iterator[Part]:
     now = timezone.now()
     requests = ("gpu", "region", "backup_gpu")
     new = Request.objects.filter(status=Request.Status.NEW).select_related(*requests).order_by("created_at")
-    overdue = sales_queue.overdue().select_related(*requests).order_by("created_at")
+    overdue = queue.overdue().select_related(*requests).order_by("created_at")
     calls = Call.objects.standing().filter(start__date=now.date()).select_related("host").order_by("start")
     holds = (
         Allocation.objects.holds().filter(expires_at__lte=now + EXPIRING_WITHIN).select_related("block__gpu")

@@ -26,7 +26,7 @@ from notifications.models.alerts import Alert
 from notifications.models.messages import Message
 from planner.models.quotes import Quote, QuoteWording
 from planner.models.requests import NOWHERE, Request
-from planner.transitions import Event, apply, lock_request
+from planner.sales.transitions import Event, apply, lock_request
 
 ERASED = "Erased"
 # Anyone can type the domain, but nobody knows a reference before it is given.

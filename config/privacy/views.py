@@ -11,11 +11,11 @@ from django.urls import path
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_safe
 
-from config.allowances import CALLS_A_MONTH
 from config.api.idempotency import KEPT_FOR
 from config.privacy import claims
 from config.privacy.holdings import Holdings
 from config.privacy.models import LINK_HOURS, Claim
+from config.safety.allowances import CALLS_A_MONTH
 from inventory.fields import AddressField
 from inventory.forms import page_with_form
 from notifications.alerts.lifecycle import CONFIRM_WITHIN

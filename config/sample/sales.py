@@ -10,7 +10,7 @@ from django.utils import timezone
 from bookings.availability import availability_for
 from bookings.calls import book_call
 from bookings.models import Host, Hours
-from config.roles import SALES
+from config.safety.roles import SALES
 from config.sample.capacity import ACTOR, month, sample_block
 from config.sample.marks import mark
 from inventory.forms import NeedForm, require_valid
@@ -23,12 +23,12 @@ from inventory.terms import today
 from notifications.alerts.lifecycle import set_alert
 from notifications.alerts.wishes import cluster_wish, vm_wish
 from notifications.outbox import messages_about
-from planner import quotes, sales_queue
-from planner.estimates import saved_sizing
 from planner.models.quotes import QuoteWording
 from planner.models.requests import Request
-from planner.requests import submit_request
-from planner.transitions import Event, apply
+from planner.requests.lifecycle import submit_request
+from planner.sales import queue, quotes
+from planner.sales.transitions import Event, apply
+from planner.sizing_tool.saved import saved_sizing
 
 HOSTS = {"A": "Europe/Berlin", "B": "Europe/London"}
 OFFICE_HOURS = [(time(9), time(12, 30)), (time(13, 30), time(17))]
@@ -67,7 +67,7 @@ def add_sales() -> None:
     requests = [_add_request(*row) for row in REQUESTS]
     won, lost, quoted, expiring, in_talks, *_new = requests
     for number, request in enumerate(requests[:5]):
-        sales_queue.assign(request=request, owner=owners[number % len(owners)], actor=ACTOR)
+        queue.assign(request=request, owner=owners[number % len(owners)], actor=ACTOR)
     for turn, request in enumerate([in_talks, quoted, expiring]):
         _book(request, skipping=turn * 5)
 
@@ -77,8 +77,8 @@ def add_sales() -> None:
     _offer(expiring, "HEL-1", "1.80", valid_days=1)
     apply(Event.LOST, request=lost, actor=ACTOR, reason="No capacity in time")
     yesterday = today() - timedelta(days=1)
-    sales_queue.plan_next(request=in_talks, action="Ask whether 256 would do", due_on=yesterday, actor=ACTOR)
-    sales_queue.add_note(request=quoted, text="Sample note: they are comparing two providers.", actor=ACTOR)
+    queue.plan_next(request=in_talks, action="Ask whether 256 would do", due_on=yesterday, actor=ACTOR)
+    queue.add_note(request=quoted, text="Sample note: they are comparing two providers.", actor=ACTOR)
     _add_alerts()
 
 

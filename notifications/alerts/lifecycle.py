@@ -13,11 +13,11 @@ from inventory.errors import Conflict
 from inventory.terms import DAY
 from notifications.alerts import messages
 from notifications.alerts.locks import lock_alerts
+from notifications.alerts.matching import fire
 from notifications.alerts.offers import offers_for
 from notifications.alerts.wishes import Wish
 from notifications.endpoints import TEST_KIND, rotate_secret
 from notifications.links import follow
-from notifications.matching import fire
 from notifications.models.alerts import OPEN, Alert
 from notifications.models.messages import Endpoint
 from notifications.outbox import messages_about, queue, withdraw

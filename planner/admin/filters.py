@@ -7,14 +7,14 @@ from django.contrib import admin
 from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest
 
-from planner import sales_queue
 from planner.models.requests import Request
+from planner.sales import queue
 
 
 def _stages() -> dict[str, tuple[str, Q]]:
     return {
-        "open": ("Open", sales_queue.IS_OPEN),
-        "overdue": ("Overdue", sales_queue.is_overdue()),
+        "open": ("Open", queue.IS_OPEN),
+        "overdue": ("Overdue", queue.is_overdue()),
         **{status.value: (str(status.label), Q(status=status)) for status in Request.Status},
         "all": ("All", Q(pk__isnull=False)),
     }
@@ -53,7 +53,7 @@ class OwnerFilter(admin.SimpleListFilter):
         return [
             ("me", "Mine"),
             ("none", "Nobody's"),
-            *((str(user.pk), str(user)) for user in sales_queue.salespeople()),
+            *((str(user.pk), str(user)) for user in queue.salespeople()),
         ]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Request]) -> QuerySet[Request]:
@@ -73,4 +73,4 @@ class DuplicateFilter(admin.SimpleListFilter):
         return [("likely", "Likely duplicates")]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Request]) -> QuerySet[Request]:
-        return queryset.filter(sales_queue.is_likely_duplicate()) if self.value() else queryset
+        return queryset.filter(queue.is_likely_duplicate()) if self.value() else queryset

@@ -14,7 +14,7 @@ from inventory.models import Block
 from inventory.money import Money
 from inventory.terms import Term, today
 from planner.models.quotes import CLAUSES, MAX_VALID_DAYS, QuoteWording
-from planner.sales_queue import LOST_REASONS, salespeople
+from planner.sales.queue import LOST_REASONS, salespeople
 
 MAX_PRICE = Decimal(1_000)
 UNSEEN = "Not shown to the customer, unless they ask for a copy of their data."

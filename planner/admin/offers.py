@@ -9,7 +9,7 @@ from planner.admin.forms import FiguresForm
 from planner.costs import cost_of
 from planner.models.quotes import Quote, QuoteWording, latest_quote
 from planner.models.requests import Request
-from planner.prospects import fit_for_offer
+from planner.sales.prospects import fit_for_offer
 
 
 def starting_offer(request: Request, previous: Quote | None, *, option_key: str) -> dict[str, Any]:

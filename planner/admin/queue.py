@@ -16,14 +16,14 @@ from inventory.desk import DeskAdmin, two_lines
 from inventory.exports import csv_response
 from inventory.history import actor_of
 from inventory.snapshot import Snapshot, snapshot
-from planner import sales_queue
 from planner.admin.badges import badge, request_badge, verdict_badge
 from planner.admin.filters import DuplicateFilter, OwnerFilter, StageFilter
 from planner.admin.forms import OwnerForm
 from planner.fit import find_fit
 from planner.models.requests import Request
-from planner.prospects import has_gpus
-from planner.request_answers import request_json
+from planner.requests.answers import request_json
+from planner.sales import queue
+from planner.sales.prospects import has_gpus
 
 # Rows carry the annotations of `Queue.get_queryset`.
 Row = Any
@@ -57,19 +57,19 @@ class Queue(DeskAdmin):
     show_facets = admin.ShowFacets.NEVER
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Request]:
-        rows = sales_queue.with_company_key(super().get_queryset(request))
+        rows = queue.with_company_key(super().get_queryset(request))
         return rows.select_related("gpu", "region", "backup_gpu", "owner").annotate(
-            value_gpu_months=sales_queue.GPU_MONTHS,
+            value_gpu_months=queue.GPU_MONTHS,
             has_gpus=has_gpus(),
-            is_overdue=ExpressionWrapper(sales_queue.is_overdue(), BooleanField()),
+            is_overdue=ExpressionWrapper(queue.is_overdue(), BooleanField()),
         )
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         """Works out for the whole page at once what would cost a query a row."""
         changelist = super().get_changelist_instance(request)
         rows = list(changelist.result_list)
-        shown = sales_queue.with_company_key(Request.objects.filter(pk__in=[row.pk for row in rows]))
-        duplicates = set(shown.filter(sales_queue.is_likely_duplicate()).values_list("pk", flat=True))
+        shown = queue.with_company_key(Request.objects.filter(pk__in=[row.pk for row in rows]))
+        duplicates = set(shown.filter(queue.is_likely_duplicate()).values_list("pk", flat=True))
         known = snapshot()
         for row in rows:
             row.is_duplicate, row.known = row.pk in duplicates, known
@@ -159,7 +159,7 @@ def _assign_all(requests: QuerySet[Request], owner: Any, *, actor: str) -> str:
     # One transaction a request, so that no two locks are held at once.
     chosen = list(requests)
     for request in chosen:
-        sales_queue.assign(request=request, owner=owner, actor=actor)
+        queue.assign(request=request, owner=owner, actor=actor)
     return f"Assigned {len(chosen):,} request{pluralize(len(chosen))} to {owner or 'nobody'}."
 
 

@@ -20,7 +20,7 @@ from inventory.history import actor_of, history_of, record
 from planner.admin.badges import quote_badge
 from planner.admin.forms import WordingForm
 from planner.models.quotes import Quote, QuoteQuerySet, QuoteWording
-from planner.quote_news import quote_json
+from planner.sales.quote_news import quote_json
 
 SOON = timedelta(hours=48)
 

@@ -19,7 +19,6 @@ from inventory.models import Block
 from inventory.terms import long_date
 from notifications.admin.messages import TONES, MessageAdmin
 from notifications.models.messages import Message
-from planner import quotes, sales_queue
 from planner.admin import forms
 from planner.admin.badges import badge, quote_badge, request_badge, verdict_badge
 from planner.admin.offers import figures_of, starting_offer
@@ -28,9 +27,10 @@ from planner.admin.slips import slip_page
 from planner.admin.steps import STEPS, starting_values
 from planner.models.quotes import latest_quote
 from planner.models.requests import Request
-from planner.prospects import fit_for_offer, fitting_now
-from planner.request_answers import answers_of
-from planner.requests import submit_request
+from planner.requests.answers import answers_of
+from planner.requests.lifecycle import submit_request
+from planner.sales import queue, quotes
+from planner.sales.prospects import fit_for_offer, fitting_now
 
 PROSPECTS_SHOWN = 100
 
@@ -77,7 +77,7 @@ class RequestAdmin(Queue):
         current = {name: getattr(asked, name) for name in forms.FollowUpForm.base_fields}
         follow_up = forms.FollowUpForm(None if is_note else posted, initial=current)
         if note.is_valid():
-            sales_queue.add_note(request=asked, text=note.cleaned_data["text"], actor=actor)
+            queue.add_note(request=asked, text=note.cleaned_data["text"], actor=actor)
         elif follow_up.is_valid():
             self._follow_up(asked, follow_up.cleaned_data, actor=actor)
         else:
@@ -87,8 +87,8 @@ class RequestAdmin(Queue):
 
     @transaction.atomic
     def _follow_up(self, asked: Request, given: dict[str, Any], *, actor: str) -> None:
-        sales_queue.assign(request=asked, owner=given["owner"], actor=actor)
-        sales_queue.plan_next(
+        queue.assign(request=asked, owner=given["owner"], actor=actor)
+        queue.plan_next(
             request=asked, action=given["next_action"], due_on=given["next_action_on"], actor=actor
         )
 
@@ -117,7 +117,7 @@ class RequestAdmin(Queue):
             },
             others=[
                 (other, request_badge(other))
-                for other in sales_queue.others_from_same_customer(asked).select_related(
+                for other in queue.others_from_same_customer(asked).select_related(
                     "gpu", "region", "backup_gpu"
                 )[:5]
             ],
@@ -129,7 +129,7 @@ class RequestAdmin(Queue):
     def _emails(self, asked: Request) -> list[tuple[Message, str]]:
         """In the outbox's own words: one that no mail server took must not read as sent."""
         outbox = MessageAdmin(Message, self.admin_site)
-        emails = sales_queue.messages_of(asked).filter(recipient=asked.email)
+        emails = queue.messages_of(asked).filter(recipient=asked.email)
         return [(email, badge(state := outbox.state(email), TONES.get(state, ""))) for email in emails]
 
     def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
@@ -150,11 +150,11 @@ class RequestAdmin(Queue):
         }
         actor, me = (
             actor_of(request),
-            sales_queue.salespeople().filter(username=request.user.get_username()).first(),
+            queue.salespeople().filter(username=request.user.get_username()).first(),
         )
         with transaction.atomic():
             asked = submit_request(need=form.need(), source=Request.Source.PHONE, actor=actor, **given)
-            sales_queue.assign(request=asked, owner=me, actor=actor)
+            queue.assign(request=asked, owner=me, actor=actor)
         messages.success(request, f"Request {asked} is entered.")
         return redirect(admin_url(asked))
 

@@ -13,7 +13,7 @@ from inventory.forms import show_refusal
 from inventory.history import actor_of
 from inventory.models import Block
 from inventory.terms import long_date, today
-from planner.slips import Affected, Placing, plan_slip, slip_block
+from planner.sales.slips import Affected, Placing, plan_slip, slip_block
 
 RELEASE = "release"
 

@@ -6,11 +6,12 @@ from typing import Any
 
 from django import forms
 
-from planner import quotes, requests, sales_queue
 from planner.admin import forms as desk_forms
 from planner.models.quotes import Quote
 from planner.models.requests import Request
-from planner.transitions import Event, allows, apply
+from planner.requests import lifecycle
+from planner.sales import queue, quotes
+from planner.sales.transitions import Event, allows, apply
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ STEPS = {
         "Mark as lost",
         "Any hold is released, any quote withdrawn and any call cancelled. The reason is not sent.",
         "The request is marked as lost.",
-        lambda request, form, actor: sales_queue.lose(request=request, actor=actor, **form.cleaned_data),
+        lambda request, form, actor: queue.lose(request=request, actor=actor, **form.cleaned_data),
         lambda request, quote: request.is_open,
         desk_forms.LostForm,
     ),
@@ -85,14 +86,14 @@ STEPS = {
         "Withdraw for the customer",
         "For a customer who no longer needs the GPUs. Any hold is released, and any coming call cancelled.",
         "The request is withdrawn.",
-        lambda request, form, actor: requests.withdraw_request(request=request, actor=actor),
+        lambda request, form, actor: lifecycle.withdraw_request(request=request, actor=actor),
         lambda request, quote: request.is_open,
     ),
     "amend": Step(
         "Amend the answers",
         "A changed need withdraws a waiting quote. Its GPUs stay held for the revised one.",
         "The request is amended.",
-        lambda request, form, actor: requests.amend_request(
+        lambda request, form, actor: lifecycle.amend_request(
             request=request, need=form.need(), notes=form.cleaned_data["notes"], actor=actor
         ),
         lambda request, quote: request.is_open,
@@ -102,9 +103,7 @@ STEPS = {
         "Correct the contact",
         "A new address is sent a new private link, and the old link stops working.",
         "The contact details are corrected.",
-        lambda request, form, actor: sales_queue.correct_contact(
-            request=request, actor=actor, **form.cleaned_data
-        ),
+        lambda request, form, actor: queue.correct_contact(request=request, actor=actor, **form.cleaned_data),
         lambda request, quote: True,
         desk_forms.ContactForm,
     ),
@@ -112,7 +111,7 @@ STEPS = {
         "Send a new private link",
         "The customer's present link stops working, and they are emailed a new one.",
         "The old link is revoked, and a new one is on its way.",
-        lambda request, form, actor: sales_queue.renew_link(request=request, actor=actor),
+        lambda request, form, actor: queue.renew_link(request=request, actor=actor),
         lambda request, quote: True,
     ),
 }

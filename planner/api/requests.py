@@ -16,9 +16,9 @@ from inventory.needs import Need
 from notifications.links import absolute
 from planner.api.fit import FitOption, NeedIn
 from planner.models.requests import Request
-from planner.request_answers import request_json
-from planner.request_forms import ContactForm, NotesForm
-from planner.requests import (
+from planner.requests.answers import request_json
+from planner.requests.forms import ContactForm, NotesForm
+from planner.requests.lifecycle import (
     amend_request,
     booking_path,
     request_for,

@@ -11,8 +11,6 @@ from pydantic import BaseModel
 from inventory.errors import Refused
 from inventory.limits import MAX_COUNT
 from inventory.snapshot import Snapshot, snapshot
-from planner.hub import visitors_hub
-from planner.offers import supplies
 from planner.sizing.answer import Question, SetUp, answer
 from planner.sizing.cost import Supply
 from planner.sizing.counts import Route
@@ -21,6 +19,8 @@ from planner.sizing.model import Model
 from planner.sizing.reader import read_config
 from planner.sizing.report import report
 from planner.sizing.sources import find_model
+from planner.sizing_tool.hub import visitors_hub
+from planner.sizing_tool.supply import supplies
 
 router = Router(tags=["Sizing"])
 

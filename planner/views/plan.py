@@ -13,13 +13,13 @@ from django_htmx.middleware import HtmxDetails
 
 from inventory.forms import NeedForm
 from inventory.snapshot import snapshot
-from planner.estimates import MAX_QUERY_CHARACTERS
 from planner.fit import find_fit
 from planner.fit.chart import chart_for
 from planner.fit.fields import shown_fields
 from planner.fit.question import with_defaults
 from planner.fit.table import Filters, capacity_table
 from planner.fit.wording import backup_working, changes_in_words, working
+from planner.sizing_tool.saved import MAX_QUERY_CHARACTERS
 
 
 @require_safe

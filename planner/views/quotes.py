@@ -11,9 +11,9 @@ from inventory.fields import LineField
 from inventory.forms import page_with_form
 from inventory.history import CUSTOMER
 from notifications.links import follow
-from planner import quotes
 from planner.models.quotes import latest_quote
 from planner.models.requests import LINK_PURPOSE, Request
+from planner.sales import quotes
 
 
 class AnswerForm(forms.Form):

@@ -11,19 +11,19 @@ from django.views.decorators.http import require_safe
 from inventory.errors import Refused
 from inventory.forms import NeedForm, page_with_form, show_refusal
 from inventory.history import CUSTOMER
-from planner.estimates import saved_sizing
 from planner.fit import find_fit
 from planner.fit.fields import shown_fields
 from planner.models.requests import Request
-from planner.request_answers import answers_of, need_lines
-from planner.request_forms import AmendForm, SendForm
-from planner.requests import (
+from planner.requests.answers import answers_of, need_lines
+from planner.requests.forms import AmendForm, SendForm
+from planner.requests.lifecycle import (
     amend_request,
     booking_path,
     request_for,
     submit_request,
     withdraw_request,
 )
+from planner.sizing_tool.saved import saved_sizing
 
 
 @page_with_form

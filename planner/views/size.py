@@ -12,10 +12,10 @@ from django_htmx.middleware import HtmxDetails
 
 from inventory.errors import Refused
 from inventory.forms import page_with_form, show_refusal
-from planner.hub import visitors_hub
-from planner.size_display import display, preset_links
-from planner.size_forms import ConfigForm, SizingForm, naming
 from planner.sizing.hub import HubRefused, StillReading
+from planner.sizing_tool.display import display, preset_links
+from planner.sizing_tool.forms import ConfigForm, SizingForm, naming
+from planner.sizing_tool.hub import visitors_hub
 
 # A whole page waits only this long for the hub; its answer then follows on its own.
 PAGE_PATIENCE_S = 1

@@ -14,7 +14,7 @@ from benchmarks.speed.rates import Work
 from benchmarks.speed.sinks import Sinks
 from inventory.models import Allocation
 from inventory.snapshot import snapshot
-from notifications.matching import sweep
+from notifications.alerts.matching import sweep
 from notifications.models.alerts import Alert
 
 

@@ -10,7 +10,7 @@ from bookings.models import BusyFeed, Call
 from inventory.errors import Conflict, Refused
 from inventory.history import history_of
 from planner.models.requests import Request
-from planner.requests import withdraw_request
+from planner.requests.lifecycle import withdraw_request
 from tests.bookings.booking import book
 from tests.bookings.factories import CallFactory, HostFactory, slot
 from tests.inventory.factories import RegionFactory, StaffFactory

@@ -7,7 +7,7 @@ from django.utils import timezone
 from bookings.calls import cancel_call, hand_over_call, move_call
 from bookings.models import Call
 from notifications.models.messages import Message
-from planner.estimates import saved_sizing
+from planner.sizing_tool.saved import saved_sizing
 from tests.bookings.booking import CUSTOMER, book, invitations_to, revisions_sent_to
 from tests.bookings.factories import HostFactory, slot
 from tests.inventory.factories import BlockFactory

@@ -10,7 +10,7 @@ from icalendar import Calendar
 from bookings.models import Call
 from inventory.texts import utc_text
 from notifications.models.messages import Message
-from planner.estimates import saved_sizing
+from planner.sizing_tool.saved import saved_sizing
 from tests.bookings.factories import CallFactory, HostFactory, slot
 from tests.inventory.factories import RegionFactory
 from tests.planner.factories import RequestFactory

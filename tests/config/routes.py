@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from django.contrib import admin
 from django.urls import get_resolver
 
-from config import access
-from config.access import Who
+from config.safety import access
+from config.safety.access import Who
 
 
 @dataclass(frozen=True)

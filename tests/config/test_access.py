@@ -9,12 +9,12 @@ from django.db import connection
 from django.template.response import SimpleTemplateResponse
 from django.test import Client
 
-from config import access
-from config.access import Who
 from config.api.routes import api
 from config.models import Scope
-from config.roles import CAPACITY_MANAGER, ROLES, SALES
-from config.tokens import create_token
+from config.safety import access
+from config.safety.access import Who
+from config.safety.roles import CAPACITY_MANAGER, ROLES, SALES
+from config.safety.tokens import create_token
 from notifications.models.messages import Endpoint, Subscription
 from planner.models.quotes import QuoteWording
 from tests.bookings.factories import CallFactory

@@ -11,9 +11,9 @@ from django.test import Client
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
-from config.logs import JsonLines, scrub
 from config.models import Scope
-from config.tokens import create_token
+from config.monitoring.logs import JsonLines, scrub
+from config.safety.tokens import create_token
 from notifications.health import BEAT, WORKER, note_alive
 from notifications.models.messages import Attempt, Message
 from planner.models.requests import Request

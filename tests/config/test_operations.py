@@ -16,7 +16,7 @@ import pytest
 from django.core.management import CommandError, call_command, load_command_class
 from django.db import connection
 
-from config import access
+from config.safety import access
 from config.sample.loading import load_sample_data
 from planner.models.requests import Request
 from tests.support.servers import database_url

@@ -10,9 +10,9 @@ from django.db import OperationalError, connection
 from django.utils import timezone
 
 from bookings.models import Call
-from config.allowances import CALLS_A_DAY, CALLS_A_MONTH, MAIL_BY_ADDRESS, MAIL_BY_CLIENT, WRITES
-from config.clients import client_of
 from config.models import RateCount
+from config.safety.allowances import CALLS_A_DAY, CALLS_A_MONTH, MAIL_BY_ADDRESS, MAIL_BY_CLIENT, WRITES
+from config.safety.clients import client_of
 from config.tasks import apply_retention
 from inventory.terms import add_months, today
 from planner.models.requests import Request

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.django_db
 
 
 def download(client, path):
-    return list(csv.DictReader(b"".join(client.get(path).streaming_content).decode().splitlines()))
+    return list(csv.DictReader(b"".join(client.get(path).streaming_content).decode("utf-8-sig").splitlines()))
 
 
 def test_the_same_free_gpus_meet_only_one_of_two_requests():

@@ -9,7 +9,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.urls import reverse
 
-from config.roles import CAPACITY_MANAGER, READ_ONLY, ROLES, SALES
+from config.safety.roles import CAPACITY_MANAGER, READ_ONLY, ROLES, SALES
 from inventory.desk import admin_url
 from inventory.models import Block
 from notifications.links import TOKEN

@@ -9,8 +9,8 @@ from django.urls import reverse
 from django.utils import timezone
 from django_otp.oath import totp
 
-from config import second_factor
 from config.admin.second_factor import DRAFT_KEY
+from config.safety import second_factor
 from tests.inventory.factories import StaffFactory
 
 pytestmark = pytest.mark.django_db

@@ -6,7 +6,7 @@ from factory.django import DjangoModelFactory
 from inventory.terms import add_months, today
 from planner.models.quotes import Quote
 from planner.models.requests import Request
-from planner.quotes import freeze
+from planner.sales.quotes import freeze
 from tests.inventory.factories import HoldFactory, gpu
 
 

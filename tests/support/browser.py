@@ -4,10 +4,13 @@ import os
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 NAMES = ("chromium", "chromium-browser", "google-chrome")
 QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
+
+# The limit only ends a test that would otherwise hang, so a busy machine does not fail one.
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,8 @@
 from django.http import HttpRequest, JsonResponse
 from django.urls import path
 
-from config import access, urls
+from config import urls
+from config.safety import access
 from inventory.models import GpuType
 
 

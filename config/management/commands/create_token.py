@@ -2,8 +2,8 @@ from argparse import ArgumentParser
 from typing import Any
 
 from config.models import Scope
-from config.token_forms import TokenForm
-from config.tokens import create_token
+from config.safety.token_forms import TokenForm
+from config.safety.tokens import create_token
 from inventory.commands import PlainCommand
 from inventory.forms import require_valid
 

@@ -11,8 +11,8 @@ from django.core.management import CommandError
 from django.db import connection
 
 from config.cli import migrate_if_behind
+from config.running.supervisor import ChildFailed, supervise
 from config.sample.loading import load_sample_data, new_sample_login
-from config.supervisor import ChildFailed, supervise
 from inventory.commands import PlainCommand
 
 # Each thread keeps one database connection.

@@ -7,8 +7,6 @@ from inventory.commands import PlainCommand
 from inventory.errors import Refused
 from inventory.forms import require_valid
 from inventory.limits import MAX_JSON_BYTES
-from planner.hub import operators_hub
-from planner.size_forms import SizingForm
 from planner.sizing import figures, first_cut, working
 from planner.sizing.answer import Answer
 from planner.sizing.config import decode
@@ -20,6 +18,8 @@ from planner.sizing.presets import PRESETS
 from planner.sizing.reader import read_config
 from planner.sizing.report import report, shown_options
 from planner.sizing.sources import find_model
+from planner.sizing_tool.forms import SizingForm
+from planner.sizing_tool.hub import operators_hub
 
 OPTIONS = {name: field for name, field in SizingForm.base_fields.items() if name not in ("model", "config")}
 WIDTH = 110

@@ -8,7 +8,7 @@ from django.urls import reverse
 
 from bookings.models import BusyFeed
 from config.privacy.claims import send_link
-from config.tokens import create_token
+from config.safety.tokens import create_token
 from inventory.terms import add_months, today
 from notifications.models.alerts import Alert
 from notifications.models.messages import Endpoint, Subscription

@@ -72,7 +72,7 @@ def assert_text_in_message(message):
 
 def assert_text_in_response(response, where):
     kind = response["Content-Type"].partition(";")[0]
-    text = response.getvalue().decode()
+    text = response.getvalue().decode("utf-8-sig")
     checks = {
         "text/html": assert_text_in_page,
         "text/csv": assert_text_in_sheet,

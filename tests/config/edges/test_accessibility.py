@@ -9,8 +9,8 @@ from django.urls import resolve
 from django.utils import timezone
 from playwright.sync_api import expect
 
-from config.problems import Problem
-from planner import quotes
+from config.pages.problems import Problem
+from planner.sales import quotes
 from tests.bookings.factories import CallFactory
 from tests.config.edges.records import Records
 from tests.inventory.factories import StockFactory, gpu
@@ -121,7 +121,7 @@ def failures(audit):
     audit.page.context.clear_cookies()
     audit.submit(shows="text=This form has expired")
     audit.page.goto("/privacy/")
-    with mock.patch("config.gate.charge", side_effect=Problem(429, "Try again in a minute.")):
+    with mock.patch("config.safety.gate.charge", side_effect=Problem(429, "Try again in a minute.")):
         audit.submit(shows="h1:text('a lot of requests')")
 
 

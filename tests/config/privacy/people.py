@@ -11,8 +11,8 @@ from config.privacy.models import Claim
 from inventory.money import Money
 from inventory.needs import Need
 from inventory.terms import Length, add_months, today
-from planner import quotes
-from planner.requests import submit_request
+from planner.requests.lifecycle import submit_request
+from planner.sales import quotes
 from tests.bookings.factories import slot
 from tests.inventory.factories import gpu
 

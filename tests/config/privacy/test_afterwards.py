@@ -12,10 +12,10 @@ from inventory import holds
 from inventory.errors import Conflict
 from inventory.terms import DAY
 from notifications.models.messages import Message
-from planner import quotes, sales_queue
 from planner.models.requests import Request
-from planner.slips import plan_slip, slip_block
-from planner.transitions import Event, apply
+from planner.sales import queue, quotes
+from planner.sales.slips import plan_slip, slip_block
+from planner.sales.transitions import Event, apply
 from tests.inventory.factories import BlockFactory
 from tests.planner.desk.offers import fresh, offer
 from tests.planner.factories import RequestFactory
@@ -53,8 +53,8 @@ def test_releasing_their_reservation_emails_nobody(reservation):
     "step",
     [
         lambda **given: apply(Event.REOPENED, **given),
-        sales_queue.renew_link,
-        lambda **given: sales_queue.correct_contact(name="Ann", email="ann@example.com", company="", **given),
+        queue.renew_link,
+        lambda **given: queue.correct_contact(name="Ann", email="ann@example.com", company="", **given),
     ],
 )
 def test_the_request_cannot_be_brought_back(step):

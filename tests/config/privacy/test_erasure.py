@@ -18,9 +18,9 @@ from notifications.alerts.wishes import vm_wish
 from notifications.models.alerts import Alert
 from notifications.models.messages import Message
 from notifications.outbox import messages_about
-from planner import quotes, sales_queue
-from planner.estimates import saved_sizing
 from planner.models.requests import Request
+from planner.sales import queue, quotes
+from planner.sizing_tool.saved import saved_sizing
 from tests.config.privacy.people import EMAIL, MARK, ask, book, columns_holding, erase, quote, win
 from tests.inventory.factories import StaffFactory, StockFactory, gpu
 
@@ -39,18 +39,18 @@ def everywhere(provider, client, receiver, smtp, drain):
     """The person in every place that the product can put them, beside somebody else."""
     StockFactory()
     won = ask(sizing=saved_sizing("model=Llama+3.1+70B&job=serve") | {"summary": f"{MARK}/model"})
-    sales_queue.assign(request=won, owner=StaffFactory(username="sales-login"), actor="sales-login")
+    queue.assign(request=won, owner=StaffFactory(username="sales-login"), actor="sales-login")
     book(request=won, guests=["colleague@example.com"])
     deal = win(won, provider, remarks=f"For {MARK}", wording={"support": f"We ring {MARK}"})
-    sales_queue.add_note(request=won, text=f"Spoke to {MARK}", actor="sales-login")
-    sales_queue.plan_next(request=won, action=f"Ring {MARK}", due_on=None, actor="sales-login")
+    queue.add_note(request=won, text=f"Spoke to {MARK}", actor="sales-login")
+    queue.plan_next(request=won, action=f"Ring {MARK}", due_on=None, actor="sales-login")
     record(deal.hold, f"Changed by import: customer {MARK} Labs.", actor="sales-login")
     LogEntry.objects.log_actions(StaffFactory().pk, [won], CHANGE, f"Changed {MARK}")
 
     lost = ask()
     quote(lost, provider)
     quotes.decline(request=lost, version=1, actor="customer", reason=f"Too dear for {MARK}")
-    sales_queue.lose(request=lost, reason=f"{MARK} left", details=f"{MARK} said so", actor="sales-login")
+    queue.lose(request=lost, reason=f"{MARK} left", details=f"{MARK} said so", actor="sales-login")
     waiting = ask()
     quote(waiting, provider)
     book(hour=11, request=waiting, email="colleague@example.com", mark="colleague")
@@ -63,7 +63,7 @@ def everywhere(provider, client, receiver, smtp, drain):
     claims.send_link(email=EMAIL, purpose="export")
 
     theirs = ask(**OTHER)
-    sales_queue.add_note(request=theirs, text=f"Referred by {EMAIL.upper()}.", actor="sales-login")
+    queue.add_note(request=theirs, text=f"Referred by {EMAIL.upper()}.", actor="sales-login")
     body = {"start": book(hour=13, **OTHER).start.replace(hour=14), "zone": "UTC", "name": "Bystander"}
     body |= {"email": OTHER["email"], "guests": [EMAIL, "colleague@example.com"]}
     client.post("/api/v1/calls", body, "application/json", headers={"Idempotency-Key": "2"})

@@ -9,10 +9,10 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from config.access import Who
 from config.privacy import claims
 from config.privacy.models import Claim
-from config.roles import SALES
+from config.safety.access import Who
+from config.safety.roles import SALES
 from notifications.models.messages import Message
 from tests.config.privacy.people import EMAIL, MARK, ask, book, columns_holding, quote
 from tests.config.routes import pages

@@ -11,7 +11,7 @@ from config.tasks import apply_retention
 from inventory.models import Allocation, HistoryLine
 from notifications.models.alerts import Alert
 from notifications.models.messages import Endpoint
-from planner import sales_queue
+from planner.sales import queue
 from tests.config.privacy.people import EMAIL, MARK, ask, book, columns_holding, win
 from tests.inventory.factories import ReservationFactory
 from tests.notifications.factories import AlertFactory
@@ -38,7 +38,7 @@ def is_kept_after(**time):
 def test_a_request_is_forgotten_once_nothing_has_happened_to_it_for_the_period():
     request = ask()
     with later(days=50):
-        sales_queue.add_note(request=request, text="Rang them.", actor="sales")
+        queue.add_note(request=request, text="Rang them.", actor="sales")
     assert is_kept_after(days=149)
     assert not is_kept_after(days=151)
     lines = list(HistoryLine.objects.all())

@@ -180,7 +180,7 @@ def test_download_csv_gives_every_row_that_the_filter_leaves(admin_client):
     holds, _reservation = HoldFactory.create_batch(2), ReservationFactory()
     button = {"action": "export_csv", "select_across": 1, "_selected_action": holds[0].pk}
     response = admin_client.post(f"{url('allocation_changelist')}?state=held", button)
-    headings, *rows = response.getvalue().decode().splitlines()
+    headings, *rows = response.getvalue().decode("utf-8-sig").splitlines()
     assert headings == "reference,status,customer,block,gpu,count,start,end,expires_at"
     assert {row.split(",")[0] for row in rows} == {hold.reference for hold in holds}
 

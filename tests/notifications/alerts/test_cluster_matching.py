@@ -13,8 +13,8 @@ from inventory.needs import Need
 from inventory.snapshot import announce_change
 from inventory.terms import Length, Term, add_months, today
 from notifications.alerts.lifecycle import set_alert
+from notifications.alerts.matching import sweep
 from notifications.alerts.wishes import cluster_wish
-from notifications.matching import sweep
 from tests.inventory.factories import BlockFactory, HoldFactory, RegionFactory, ReservationFactory, gpu
 from tests.notifications.alerts.steps import ADA, fresh, news
 from tests.notifications.factories import ClusterAlertFactory

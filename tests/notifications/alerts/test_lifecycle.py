@@ -9,8 +9,8 @@ from inventory.needs import Need
 from inventory.terms import Length, today
 from notifications.alerts import webhook
 from notifications.alerts.lifecycle import alert_for, arm_again, cancel, change_alert, confirm, set_alert
+from notifications.alerts.matching import sweep
 from notifications.alerts.wishes import cluster_wish
-from notifications.matching import sweep
 from notifications.models.alerts import Alert
 from notifications.models.messages import Endpoint, Message
 from tests.inventory.factories import gpu

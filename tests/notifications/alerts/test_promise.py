@@ -22,10 +22,10 @@ from inventory.holds import NotEnoughCapacity, expire_holds, place_hold, release
 from inventory.needs import Need, Place
 from inventory.terms import Length, today
 from notifications.alerts.lifecycle import arm_again, cancel, confirm, set_alert
+from notifications.alerts.matching import sweep
 from notifications.alerts.wishes import cluster_wish
 from notifications.delivery import leases
 from notifications.delivery.outcomes import Outcome, Tried
-from notifications.matching import sweep
 from notifications.models.alerts import Alert
 from tests.inventory.factories import BlockFactory, RegionFactory, gpu
 from tests.notifications.alerts.steps import news, report, wish

@@ -12,7 +12,7 @@ from inventory.models import Stock
 from inventory.terms import Length, long_date
 from notifications.alerts import webhook
 from notifications.alerts.lifecycle import arm_again, cancel, revoke_links
-from notifications.matching import sweep
+from notifications.alerts.matching import sweep
 from notifications.models.messages import Message
 from notifications.outbox import prune, resend
 from tests.inventory.factories import BlockFactory, RegionFactory

@@ -8,7 +8,7 @@ from django.utils import timezone
 from inventory.models import GpuType, Market, Stock
 from inventory.stock import StockReport, report_stock
 from notifications.alerts.lifecycle import confirm
-from notifications.matching import sweep
+from notifications.alerts.matching import sweep
 from notifications.models.alerts import Alert
 from notifications.models.messages import Message
 from tests.inventory.factories import RegionFactory, StockFactory, gpu
@@ -105,7 +105,7 @@ def test_a_report_of_several_regions_tells_of_the_one_with_the_most_free():
 
 @pytest.mark.parametrize("batch_size", [1, 500])
 def test_the_oldest_alert_is_told_first(batch_size, monkeypatch):
-    monkeypatch.setattr("notifications.matching.BATCH_SIZE", batch_size)
+    monkeypatch.setattr("notifications.alerts.matching.BATCH_SIZE", batch_size)
     now = timezone.now()
     alerts = [
         AlertFactory(armed_at=now - timedelta(days=days), region=region)

@@ -4,8 +4,8 @@ from django.urls import reverse
 
 from inventory.money import Money
 from notifications.models.messages import Message
-from planner import quotes
 from planner.models.quotes import QuoteWording
+from planner.sales import quotes
 
 
 def euros(amount):

@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from config import roles
+from config.safety import roles
 from inventory.models import Allocation
 from tests.support.browser import log_in
 

@@ -12,7 +12,7 @@ from inventory.history import history_of
 from inventory.terms import DAY, add_months, today
 from planner.fit import find_fit
 from planner.models.requests import Request
-from planner.prospects import fitting_now
+from planner.sales.prospects import fitting_now
 from tests.inventory.factories import BlockFactory, RegionFactory, ReservationFactory, StaffFactory
 from tests.planner.desk.offers import desk_url, fresh, offer
 from tests.planner.factories import QuoteFactory, RequestFactory

@@ -12,9 +12,9 @@ from django.db import connection, transaction
 from inventory import holds
 from inventory.errors import Conflict
 from inventory.models import Allocation, Block
-from planner import quotes, transitions
 from planner.models.quotes import Quote
-from planner.transitions import Event, apply
+from planner.sales import quotes, transitions
+from planner.sales.transitions import Event, apply
 from tests.inventory.factories import BlockFactory
 from tests.planner.desk.offers import free_for, fresh, offer
 from tests.planner.factories import RequestFactory

@@ -4,15 +4,15 @@ import pytest
 from django.conf import settings
 from django.urls import reverse
 
-from config import roles
+from config.safety import roles
 from inventory.history import history_of
 from inventory.terms import today
 from notifications.delivery.mail import KEPT
 from notifications.models.messages import Message
 from planner.admin.steps import STEPS
-from planner.estimates import saved_sizing
 from planner.models.quotes import Quote, QuoteWording
 from planner.models.requests import Request
+from planner.sizing_tool.saved import saved_sizing
 from tests.bookings.factories import CallFactory
 from tests.inventory.factories import BlockFactory, HoldFactory, RegionFactory, StaffFactory, gpu
 from tests.planner.desk.offers import desk_url, fresh, offer, offer_form, subjects_to

@@ -3,13 +3,13 @@ from datetime import date
 import pytest
 from django.conf import settings
 
-from config import roles
+from config.safety import roles
 from inventory.errors import Conflict, Refused
 from inventory.terms import Length, Term
 from notifications.models.messages import Message
-from planner import quotes
 from planner.models.quotes import latest_quote
-from planner.slips import Placing, plan_slip, slip_block
+from planner.sales import quotes
+from planner.sales.slips import Placing, plan_slip, slip_block
 from tests.inventory.factories import BlockFactory, RegionFactory, ReservationFactory
 from tests.planner.desk.offers import desk_url, fresh, offer
 from tests.planner.factories import RequestFactory

@@ -7,9 +7,9 @@ from inventory.errors import Conflict
 from inventory.history import history_of
 from inventory.terms import DAY
 from notifications.models.messages import Message
-from planner import quotes
-from planner.requests import amend_request, withdraw_request
-from planner.transitions import TABLE, Event, apply
+from planner.requests.lifecycle import amend_request, withdraw_request
+from planner.sales import quotes
+from planner.sales.transitions import TABLE, Event, apply
 from tests.bookings.factories import CallFactory
 from tests.planner.desk.offers import fresh, offer, subjects_to
 from tests.planner.factories import QuoteFactory, RequestFactory

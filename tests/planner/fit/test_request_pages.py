@@ -15,7 +15,7 @@ from inventory.snapshot import announce_change
 from notifications.models.messages import Message
 from planner.models.quotes import Quote
 from planner.models.requests import Request
-from planner.requests import submit_request
+from planner.requests.lifecycle import submit_request
 from tests.inventory.factories import ReservationFactory
 from tests.planner.factories import QuoteFactory, RequestFactory
 from tests.planner.fit.conftest import JUNE, MARCH

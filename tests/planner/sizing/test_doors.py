@@ -17,8 +17,8 @@ from inventory.models import Stock
 from inventory.snapshot import snapshot
 from inventory.terms import add_months, today
 from planner.api.sizing import SizingOut
-from planner.estimates import saved_sizing
-from planner.offers import supplies
+from planner.sizing_tool.saved import saved_sizing
+from planner.sizing_tool.supply import supplies
 from planner.views import size as size_view
 from tests.inventory.factories import BlockFactory, RegionFactory, ReservationFactory, StockFactory
 from tests.planner.sizing.made_up import TINY, TINY_PARAMETERS

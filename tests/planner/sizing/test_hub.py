@@ -1,9 +1,9 @@
 import pytest
 
 from inventory.errors import Refused
-from planner.hub import operators_hub, visitors_hub
 from planner.sizing.hub import Hub, StillReading
 from planner.sizing.sources import find_model
+from planner.sizing_tool.hub import operators_hub, visitors_hub
 from tests.planner.sizing.made_up import TINY, TINY_PARAMETERS
 
 

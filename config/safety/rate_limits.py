@@ -19,9 +19,9 @@ from django.utils.timesince import timeuntil
 from django.utils.translation import gettext as _
 from django_stubs_ext import StrOrPromise
 
-from config.clients import client_of
 from config.models import RateCount
-from config.problems import DATABASE_FAULTS, Problem
+from config.pages.problems import DATABASE_FAULTS, Problem
+from config.safety.clients import client_of
 
 Fields = Mapping[str, Any]
 MAX_SUBJECT_CHARACTERS = 320

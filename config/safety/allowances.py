@@ -5,8 +5,8 @@ from datetime import timedelta
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from config.clients import client_of
-from config.rate_limits import Fields, Limit, Outcome, by_client, by_email, by_link, folded
+from config.safety.clients import client_of
+from config.safety.rate_limits import Fields, Limit, Outcome, by_client, by_email, by_link, folded
 from inventory.limits import MAX_LINE_CHARACTERS
 from planner.sizing.numbers import looks_like_quantity
 from planner.sizing.presets import find_preset

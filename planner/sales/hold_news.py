@@ -11,8 +11,8 @@ from inventory.signals import allocation_changed
 from inventory.terms import today
 from planner.models.quotes import Quote
 from planner.models.requests import Request
-from planner.quotes import follow_expiry
-from planner.transitions import Event, apply, lock_request
+from planner.sales.quotes import follow_expiry
+from planner.sales.transitions import Event, apply, lock_request
 
 WHILE_QUOTED = {"changed": Event.HOLD_CHANGED, "released": Event.HOLD_RELEASED, "expired": Event.HOLD_EXPIRED}
 

@@ -19,9 +19,9 @@ from notifications.outbox import queue_email
 from planner.fit import Option, find_fit
 from planner.models.quotes import latest_quote
 from planner.models.requests import LINK_PURPOSE, Request
-from planner.prospects import fit_for_offer
-from planner.request_answers import answers_of, request_json
-from planner.transitions import Event, apply, lock_request
+from planner.requests.answers import answers_of, request_json
+from planner.sales.prospects import fit_for_offer
+from planner.sales.transitions import Event, apply, lock_request
 
 
 def request_for(token: str) -> Request:

@@ -8,10 +8,11 @@ from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.utils.translation import gettext as _
 
-from config import access, error_pages, second_factor
-from config.problems import DATABASE_FAULTS, Problem, database_busy
-from config.rate_limits import Outcome, charge, settle
-from config.tokens import authenticate
+from config.pages import error_pages
+from config.pages.problems import DATABASE_FAULTS, Problem, database_busy
+from config.safety import access, second_factor
+from config.safety.rate_limits import Outcome, charge, settle
+from config.safety.tokens import authenticate
 from inventory.limits import MAX_JSON_BYTES
 
 HONEYPOT = "website"
@@ -89,7 +90,7 @@ def _admit(request: HttpRequest) -> HttpResponse | None:
         return None  # config.api.guard admits these.
     rule = access.page_rule(match.view_name, match.route)
     if rule is None:
-        raise Problem(403, f"{match.view_name} is closed, because config/access.py states no rule for it.")
+        raise Problem(403, f"{match.view_name} is closed: config/safety/access.py states no rule for it.")
     if rule.scope:
         authenticate(request, scope=rule.scope, required=True)
     if rule.who in (access.Who.STAFF, access.Who.PASSWORD) and (detour := _ask_to_log_in(request, rule)):

@@ -1,125 +1,20 @@
-import dataclasses
+"""Blocks, and the holds and reservations in them."""
+
 from collections.abc import Iterable
 from datetime import date
-from decimal import Decimal
 from typing import Self
 
-from django.conf import settings
-from django.contrib.contenttypes.models import ContentType
-from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.db.models import F, Q
 from django.utils import timezone
-from django.utils.translation import gettext_lazy as _
 
-from inventory.catalogue import GpuSpec
 from inventory.limits import MAX_COUNT, MAX_MONTHS, MAX_WEEKS
-from inventory.money import Money
+from inventory.models.catalogue import GpuType, Priced, Region
 from inventory.terms import Length, Term, add_months, today
 from inventory.timeline import Timeline
 
-EU_COUNTRIES = frozenset(
-    "AT BE BG CY CZ DE DK EE ES FI FR GR HR HU IE IT LT LU LV MT NL PL PT RO SE SI SK".split()  # noqa: SIM905
-)
-# In a question, these stand for a choice of regions.
-RESERVED_REGION_NAMES = ("eu", "any")
 COUNT_RANGE = [MinValueValidator(1), MaxValueValidator(MAX_COUNT)]
-
-
-class GpuType(models.Model):
-    class Generation(models.TextChoices):
-        AMPERE = "ampere"
-        ADA = "ada"
-        HOPPER = "hopper"
-        BLACKWELL = "blackwell"
-        CDNA = "cdna", "CDNA"
-        OTHER = "other"
-
-    name = models.CharField(max_length=40, unique=True)
-    generation = models.CharField(max_length=20, choices=Generation, default=Generation.OTHER)
-    memory_gb = models.PositiveIntegerField("memory on the label, GB", validators=[MinValueValidator(1)])
-    memory_mib = models.PositiveIntegerField("memory by the driver, MiB", validators=[MinValueValidator(1)])
-    bandwidth_tb_s = models.FloatField("memory bandwidth, TB/s", validators=[MinValueValidator(0.01)])
-    bf16_tflops = models.PositiveIntegerField("dense BF16 TFLOPS", validators=[MinValueValidator(1)])
-    fp8_tflops = models.PositiveIntegerField("dense FP8 TFLOPS", null=True, blank=True)
-    link_gb_s = models.PositiveIntegerField("NVLink or its like, GB/s", null=True, blank=True)
-    watts = models.PositiveIntegerField()
-    per_machine = models.PositiveSmallIntegerField(
-        "GPUs a machine", default=8, validators=[MinValueValidator(1), MaxValueValidator(8)]
-    )
-    sold_as_vm = models.BooleanField("sold as VMs", default=False)
-    sold_as_cluster = models.BooleanField("sold as clusters", default=False)
-    fabric = models.CharField(max_length=80, blank=True, help_text="The network of its clusters.")
-
-    class Meta:
-        verbose_name = "GPU type"
-        ordering = ["pk"]
-
-    def __str__(self) -> str:
-        return self.name
-
-    def spec(self) -> GpuSpec:
-        return GpuSpec(**{field.name: getattr(self, field.name) for field in dataclasses.fields(GpuSpec)})
-
-    def whole_machines(self, count: int) -> int:
-        """The count, rounded up to whole machines."""
-        return -(-count // self.per_machine) * self.per_machine
-
-
-class GpuSpelling(models.Model):
-    gpu = models.ForeignKey(GpuType, models.CASCADE, related_name="spellings")
-    spelling = models.CharField(max_length=80, unique=True)
-
-    class Meta:
-        verbose_name = "GPU spelling"
-
-    def __str__(self) -> str:
-        return self.spelling
-
-
-class Region(models.Model):
-    name = models.CharField(max_length=80, unique=True)
-    slug = models.SlugField(max_length=80, unique=True)
-    country = models.CharField(
-        max_length=2,
-        blank=True,
-        validators=[RegexValidator(r"^[A-Z]{2}\Z", "Give two capital letters, such as DE.")],
-        help_text="The ISO code, such as DE. A region with no country does not count as in the EU.",
-    )
-
-    class Meta:
-        ordering = ["name"]
-
-    def __str__(self) -> str:
-        return self.name
-
-    @property
-    def in_eu(self) -> bool:
-        return self.country in EU_COUNTRIES
-
-
-class Priced(models.Model):
-    price_per_gpu_hour = models.DecimalField(
-        "price a GPU-hour",
-        max_digits=10,
-        decimal_places=4,
-        null=True,
-        blank=True,
-        validators=[MinValueValidator(Decimal(0))],
-        help_text="Shown in public. Leave it empty for a price on request.",
-    )
-    currency = models.CharField(
-        max_length=3,
-        default="EUR",
-        validators=[RegexValidator(r"^[A-Z]{3}\Z", "Give three capital letters, such as EUR.")],
-    )
-
-    class Meta:
-        abstract = True
-
-    @property
-    def price(self) -> Money | None:
-        return None if self.price_per_gpu_hour is None else Money(self.price_per_gpu_hour, self.currency)
 
 
 class Block(Priced):
@@ -281,38 +176,6 @@ class Allocation(models.Model):
         )
 
 
-class Market(models.TextChoices):
-    ON_DEMAND = "on_demand", _("On demand")
-    SPOT = "spot", _("Spot")
-
-
-class Stock(Priced):
-    """The GPUs that are free for VMs right now."""
-
-    gpu = models.ForeignKey(GpuType, models.PROTECT, related_name="stock", verbose_name="GPU")
-    region = models.ForeignKey(Region, models.PROTECT, related_name="stock")
-    market = models.CharField(max_length=10, choices=Market, default=Market.ON_DEMAND)
-    free_per_machine = models.JSONField(default=list, blank=True)
-    reported_at = models.DateTimeField(default=timezone.now)
-    by_hand = models.BooleanField(default=False, help_text="A figure entered by hand never goes stale.")
-
-    class Meta:
-        verbose_name_plural = "stock"
-        constraints = [models.UniqueConstraint(name="one_stock_row", fields=["gpu", "region", "market"])]
-
-    def __str__(self) -> str:
-        return f"{self.gpu} in {self.region}, {self.get_market_display().lower()}"
-
-    @property
-    def is_known(self) -> bool:
-        return self.by_hand or timezone.now() - self.reported_at < settings.PLANNER_STOCK_MAX_AGE
-
-    @property
-    def free_at_once(self) -> int:
-        """The most GPUs known to be free on one machine."""
-        return max(self.free_per_machine, default=0) if self.is_known else 0
-
-
 class CapacityVersion(models.Model):
     """One row, whose value changes with every write to GPU types, regions, blocks and allocations.
 
@@ -323,20 +186,3 @@ class CapacityVersion(models.Model):
 
     def __str__(self) -> str:
         return str(self.value)
-
-
-class HistoryLine(models.Model):
-    """Who did what to a record, and when."""
-
-    content_type = models.ForeignKey(ContentType, models.CASCADE, db_index=False)
-    object_id = models.PositiveBigIntegerField()
-    actor = models.CharField(max_length=200)
-    text = models.TextField()
-    at = models.DateTimeField(default=timezone.now)
-
-    class Meta:
-        ordering = ["-at", "-pk"]
-        indexes = [models.Index(fields=["content_type", "object_id"])]
-
-    def __str__(self) -> str:
-        return self.text

@@ -5,8 +5,8 @@ from urllib.parse import parse_qsl
 
 from inventory.errors import Refused
 from inventory.language import gettext as _
-from planner.size_forms import SizingForm
 from planner.sizing import figures, working
+from planner.sizing_tool.forms import SizingForm
 
 MAX_QUERY_CHARACTERS = 10_000
 

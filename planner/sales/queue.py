@@ -17,8 +17,8 @@ from notifications.models.messages import Message
 from notifications.outbox import messages_about, withdraw_all
 from planner.models.notes import Note
 from planner.models.requests import Request
-from planner.quote_news import tell_customer
-from planner.transitions import Event, apply, lock_request, require_not_erased
+from planner.sales.quote_news import tell_customer
+from planner.sales.transitions import Event, apply, lock_request, require_not_erased
 
 # A new request with no date of its own is overdue after this.
 TIME_TO_FIRST_ANSWER = timedelta(days=2)

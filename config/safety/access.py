@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from enum import Enum
 
-from config.allowances import GIVES_A_CODE, HUB_QUESTIONS, LOGS_IN, SENDS_MAIL, TAKES_A_SLOT, WRITES
 from config.models import Scope
 from config.privacy.limits import LINKS_A_DAY
-from config.rate_limits import Limit
+from config.safety.allowances import GIVES_A_CODE, HUB_QUESTIONS, LOGS_IN, SENDS_MAIL, TAKES_A_SLOT, WRITES
+from config.safety.rate_limits import Limit
 
 
 class Who(Enum):

@@ -8,8 +8,8 @@ from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponseBase
 
-from config import latency
-from config.logs import request_id, route_of
+from config.monitoring import latency
+from config.monitoring.logs import request_id, route_of
 
 logger = logging.getLogger("config.requests")
 

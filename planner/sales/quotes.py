@@ -14,10 +14,10 @@ from inventory.models import Allocation, Block
 from inventory.money import Money
 from inventory.terms import DAY, Length, Term, today
 from inventory.texts import long_moment
-from planner import quote_news
 from planner.models.quotes import Quote, QuoteWording, latest_quote
 from planner.models.requests import Request
-from planner.transitions import Event, apply, close_quote, lock_request, require
+from planner.sales import quote_news
+from planner.sales.transitions import Event, apply, close_quote, lock_request, require
 
 WARNING_TIME = timedelta(hours=24)
 

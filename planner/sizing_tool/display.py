@@ -9,13 +9,13 @@ from django.utils.translation import gettext as _
 
 from inventory.limits import MAX_MONTHS
 from inventory.terms import Length
-from planner.size_forms import SizingForm
 from planner.sizing import figures, first_cut, working
 from planner.sizing.answer import Answer
 from planner.sizing.counts import describe_route, sold_count
 from planner.sizing.numbers import GB, ceil_div, gb, gib
 from planner.sizing.options import Option
 from planner.sizing.presets import PRESETS
+from planner.sizing_tool.forms import SizingForm
 
 
 @dataclass(frozen=True)

@@ -17,9 +17,9 @@ from inventory.errors import Conflict
 from inventory.history import record
 from inventory.models import Allocation
 from inventory.terms import today
-from planner import quote_news
 from planner.models.quotes import Quote, latest_quote
 from planner.models.requests import Request
+from planner.sales import quote_news
 from planner.signals import request_closed
 
 Status = Request.Status

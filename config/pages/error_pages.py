@@ -5,9 +5,9 @@ from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.utils.translation import gettext_lazy as _
 
-from config.branding import site
-from config.logs import request_id
-from config.problems import Problem
+from config.monitoring.logs import request_id
+from config.pages.branding import site
+from config.pages.problems import Problem
 
 HEADINGS = {
     403: _("You cannot open this page"),

@@ -10,7 +10,7 @@ from django.http import HttpRequest
 from django.utils import timezone
 
 from config.models import Scope, Token
-from config.problems import Problem
+from config.pages.problems import Problem
 from inventory.history import record
 
 # A fixed opening lets secret scanners, and people, recognise a token that has strayed.

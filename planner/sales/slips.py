@@ -16,13 +16,13 @@ from inventory.snapshot import Snapshot, announce_change, snapshot
 from inventory.terms import Term, add_months, long_date, today
 from inventory.timeline import Timeline
 from notifications.outbox import queue_email
-from planner import quotes
-from planner.hold_news import current_quotes_on
 from planner.models.quotes import Quote
 from planner.models.requests import Request
-from planner.quote_news import tell_customer
-from planner.sales_queue import plan_next
-from planner.transitions import close_quote, lock_request
+from planner.sales import quotes
+from planner.sales.hold_news import current_quotes_on
+from planner.sales.queue import plan_next
+from planner.sales.quote_news import tell_customer
+from planner.sales.transitions import close_quote, lock_request
 
 OTHER_BLOCKS_SHOWN = 3
 

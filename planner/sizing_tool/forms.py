@@ -13,7 +13,6 @@ from inventory.fields import CountField, LineField
 from inventory.forms import CatalogueForm, refusals_as_field_errors, show_refusal
 from inventory.limits import MAX_JSON_BYTES
 from inventory.models import GpuType
-from planner.offers import supplies
 from planner.sizing.answer import Answer, Question, SetUp, answer
 from planner.sizing.config import decode
 from planner.sizing.hub import Hub
@@ -22,6 +21,7 @@ from planner.sizing.model import Model
 from planner.sizing.reader import MAX_REFERENCE_CHARACTERS, PACKED_PREFIX, read_config
 from planner.sizing.readiness import CHECKLIST, CHECKS, FACTORS, PROMPTS, Readiness
 from planner.sizing.sources import find_model
+from planner.sizing_tool.supply import supplies
 
 JOB_DEFAULTS = {field.name: field.default for field in fields(Job)}
 FOLDS = {

@@ -1,0 +1,28 @@
+from inventory.models.blocks import COUNT_RANGE, Allocation, AllocationQuerySet, Block, CapacityVersion
+from inventory.models.catalogue import (
+    EU_COUNTRIES,
+    RESERVED_REGION_NAMES,
+    GpuSpelling,
+    GpuType,
+    Priced,
+    Region,
+)
+from inventory.models.history import HistoryLine
+from inventory.models.stock import Market, Stock
+
+__all__ = [
+    "COUNT_RANGE",
+    "EU_COUNTRIES",
+    "RESERVED_REGION_NAMES",
+    "Allocation",
+    "AllocationQuerySet",
+    "Block",
+    "CapacityVersion",
+    "GpuSpelling",
+    "GpuType",
+    "HistoryLine",
+    "Market",
+    "Priced",
+    "Region",
+    "Stock",
+]

@@ -1,0 +1,112 @@
+"""GPU types and regions, and the price that blocks and stock both carry."""
+
+import dataclasses
+from decimal import Decimal
+
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
+from django.db import models
+
+from inventory.catalogue import GpuSpec
+from inventory.money import Money
+
+EU_COUNTRIES = frozenset(
+    "AT BE BG CY CZ DE DK EE ES FI FR GR HR HU IE IT LT LU LV MT NL PL PT RO SE SI SK".split()  # noqa: SIM905
+)
+# In a question, these stand for a choice of regions.
+RESERVED_REGION_NAMES = ("eu", "any")
+
+
+class GpuType(models.Model):
+    class Generation(models.TextChoices):
+        AMPERE = "ampere"
+        ADA = "ada"
+        HOPPER = "hopper"
+        BLACKWELL = "blackwell"
+        CDNA = "cdna", "CDNA"
+        OTHER = "other"
+
+    name = models.CharField(max_length=40, unique=True)
+    generation = models.CharField(max_length=20, choices=Generation, default=Generation.OTHER)
+    memory_gb = models.PositiveIntegerField("memory on the label, GB", validators=[MinValueValidator(1)])
+    memory_mib = models.PositiveIntegerField("memory by the driver, MiB", validators=[MinValueValidator(1)])
+    bandwidth_tb_s = models.FloatField("memory bandwidth, TB/s", validators=[MinValueValidator(0.01)])
+    bf16_tflops = models.PositiveIntegerField("dense BF16 TFLOPS", validators=[MinValueValidator(1)])
+    fp8_tflops = models.PositiveIntegerField("dense FP8 TFLOPS", null=True, blank=True)
+    link_gb_s = models.PositiveIntegerField("NVLink or its like, GB/s", null=True, blank=True)
+    watts = models.PositiveIntegerField()
+    per_machine = models.PositiveSmallIntegerField(
+        "GPUs a machine", default=8, validators=[MinValueValidator(1), MaxValueValidator(8)]
+    )
+    sold_as_vm = models.BooleanField("sold as VMs", default=False)
+    sold_as_cluster = models.BooleanField("sold as clusters", default=False)
+    fabric = models.CharField(max_length=80, blank=True, help_text="The network of its clusters.")
+
+    class Meta:
+        verbose_name = "GPU type"
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def spec(self) -> GpuSpec:
+        return GpuSpec(**{field.name: getattr(self, field.name) for field in dataclasses.fields(GpuSpec)})
+
+    def whole_machines(self, count: int) -> int:
+        """The count, rounded up to whole machines."""
+        return -(-count // self.per_machine) * self.per_machine
+
+
+class GpuSpelling(models.Model):
+    gpu = models.ForeignKey(GpuType, models.CASCADE, related_name="spellings")
+    spelling = models.CharField(max_length=80, unique=True)
+
+    class Meta:
+        verbose_name = "GPU spelling"
+
+    def __str__(self) -> str:
+        return self.spelling
+
+
+class Region(models.Model):
+    name = models.CharField(max_length=80, unique=True)
+    slug = models.SlugField(max_length=80, unique=True)
+    country = models.CharField(
+        max_length=2,
+        blank=True,
+        validators=[RegexValidator(r"^[A-Z]{2}\Z", "Give two capital letters, such as DE.")],
+        help_text="The ISO code, such as DE. A region with no country does not count as in the EU.",
+    )
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def in_eu(self) -> bool:
+        return self.country in EU_COUNTRIES
+
+
+class Priced(models.Model):
+    price_per_gpu_hour = models.DecimalField(
+        "price a GPU-hour",
+        max_digits=10,
+        decimal_places=4,
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(Decimal(0))],
+        help_text="Shown in public. Leave it empty for a price on request.",
+    )
+    currency = models.CharField(
+        max_length=3,
+        default="EUR",
+        validators=[RegexValidator(r"^[A-Z]{3}\Z", "Give three capital letters, such as EUR.")],
+    )
+
+    class Meta:
+        abstract = True
+
+    @property
+    def price(self) -> Money | None:
+        return None if self.price_per_gpu_hour is None else Money(self.price_per_gpu_hour, self.currency)
