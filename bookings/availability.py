@@ -1,14 +1,16 @@
 """Who can take a call and when, read in a fixed number of queries however many hosts or days there are."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
-from itertools import chain
+from functools import lru_cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, TextField
+from django.db.models.functions import Cast
 from django.utils import timezone
 
 from bookings.models import BusyFeed, Call, DateOverride, Host, Hours
@@ -83,7 +85,7 @@ def schedules_of(hosts: Iterable[Host], *, without: Call | None = None) -> dict[
     overrides = DateOverride.objects.filter(Q(first_day__gte=since.date()) | Q(last_day__gte=since.date()))
     hours_by_host = _by_host(Hours.objects.all(), "weekday", "opens", "closes")
     overrides_by_host = _by_host(overrides, "first_day", "last_day", "opens", "closes")
-    feeds_by_host = _by_host(BusyFeed.objects.all(), "busy")
+    busy_by_host = _busy_in(tuple(BusyFeed.objects.values_list("host_id", Cast("busy", TextField()))))
     calls_by_host = _by_host(calls, "start")
     return {
         host: Schedule(
@@ -95,7 +97,7 @@ def schedules_of(hosts: Iterable[Host], *, without: Call | None = None) -> dict[
             notice_hours=host.notice_hours,
             horizon_days=host.horizon_days,
             daily_cap=host.daily_cap,
-            busy=list(chain.from_iterable(spans for (spans,) in feeds_by_host[host.pk])),
+            busy=busy_by_host.get(host.pk, ()),
             calls=[int(start.timestamp()) for (start,) in calls_by_host[host.pk]],
         )
         for host in hosts
@@ -107,6 +109,15 @@ def _by_host(rows: QuerySet[Any], *columns: str) -> defaultdict[int, list[Any]]:
     for row in rows.order_by().values_list("host_id", *columns):
         grouped[row[0]].append(row[1:])
     return grouped
+
+
+@lru_cache(maxsize=1)
+def _busy_in(feeds: tuple[tuple[int, str], ...]) -> dict[int, list[Span]]:
+    """Kept by the feeds' own text, so it is parsed only after a change and is never stale."""
+    busy: dict[int, list[Span]] = {}
+    for host_id, spans in feeds:
+        busy.setdefault(host_id, []).extend(map(tuple, json.loads(spans)))
+    return busy
 
 
 def _weekly(rows: list[Any]) -> dict[int, list[Span]]:
