@@ -1,3 +1,4 @@
+import gc
 import ipaddress
 import socket
 from importlib import import_module
@@ -23,6 +24,12 @@ def pytest_addoption(parser):
     parser.addoption(
         "--skip-nothing", action="store_true", help="fail a test that skips for want of a program"
     )
+
+
+def pytest_collection_finish():
+    # All that has been imported by now lives for the whole run, so the collector need not keep walking it.
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -160,19 +160,20 @@ def test_a_report_that_fires_many_alerts_works_in_bulk():
 
 
 def test_a_report_finds_its_alerts_by_the_index_down_to_the_size():
-    if connection.vendor != "sqlite":
-        pytest.skip("PostgreSQL plans by its statistics, which the benchmark covers")
+    on_sqlite = connection.vendor == "sqlite"
+    if not on_sqlite:  # PostgreSQL plans by its statistics
+        Alert.objects.bulk_create(AlertFactory.build_batch(1_000, count=8, gpu=gpu()))
+        connection.cursor().execute("ANALYZE notifications_alert")
     with CaptureQueriesContext(connection) as queries:
         report(7)
     (search,) = (query["sql"] for query in queries if "notifications_alert" in query["sql"])
     with connection.cursor() as cursor:
-        plan = [
-            row[-1]
-            for row in cursor.execute(f"EXPLAIN QUERY PLAN {search}")
-            if "notifications_alert" in row[-1]
-        ]
-    assert plan
-    assert all("alert_wish" in step and "size<" in step for step in plan)
+        cursor.execute(f"{connection.ops.explain_query_prefix()} {search}")
+        plan = [row[-1] for row in cursor.fetchall()]
+    steps = [step for step in plan if ("notifications_alert" if on_sqlite else "market") in step]
+    index, size = ("alert_wish", "size<") if on_sqlite else ("Index Cond", "size <")
+    assert steps
+    assert all(index in step and size in step for step in steps), plan
 
 
 def test_alerts_that_fire_together_each_get_their_own_links_id_and_wish():
