@@ -31,7 +31,7 @@ class AlertChanges(Schema):
 
 
 class NewAlert(AlertChanges):
-    email: str = Field(examples=["ada@example.com"])
+    email: str = Field(examples=["customer@example.com"])
     gpu: str = Field(examples=["H100"])
 
 
