@@ -63,7 +63,9 @@ def measure(rows: list[str], scales: set[int]) -> list[Figure]:
         installs = start_installs(stack, sinks, sorted(scales))
         for row in rows:
             tell(row)
-            figures += import_string(f"{__package__}.{ROWS[row]}")(installs)
+            for figure in import_string(f"{__package__}.{ROWS[row]}")(installs):
+                figures.append(figure)
+                tell(f"  {figure.scale}×: {figure.measured}")
         tell("done")
     return figures
 
