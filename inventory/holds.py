@@ -40,9 +40,14 @@ def lock_blocks(ids: Iterable[int]) -> dict[int, Block]:
 
 
 def lock(block: Block) -> Block:
-    if locked := lock_blocks([block.pk]):
-        return locked[block.pk]
-    raise Conflict(f"Block {block} has been deleted.")
+    locked = lock_blocks([block.pk]).get(block.pk)
+    if locked is None:
+        raise Conflict(f"Block {block} has been deleted.")
+    # What the caller has read already need not be read again while others wait for the lock.
+    for name in ("gpu", "region"):
+        if getattr(Block, name).is_cached(block) and getattr(block, name).pk == getattr(locked, f"{name}_id"):
+            setattr(locked, name, getattr(block, name))
+    return locked
 
 
 @transaction.atomic
@@ -167,7 +172,7 @@ def _require_room(allocation: Allocation) -> None:
     block, term = allocation.block, allocation.term.since(today())
     if term is None:
         return
-    free = block.timeline(without=allocation).free_during(term)
+    free = block.free_during(term, without=allocation)
     if free < allocation.count:
         raise NotEnoughCapacity(block=block, count=allocation.count, term=term, free=free)
 

@@ -75,7 +75,14 @@ class Block(Priced):
 
     def timeline(self, *, without: "Allocation | None" = None) -> Timeline:
         """Read afresh from the database."""
-        live = Allocation.objects.live().filter(block=self)
+        return self._timeline_of(Allocation.objects.live().filter(block=self), without)
+
+    def free_during(self, term: Term, *, without: "Allocation | None" = None) -> int:
+        """As the timeline would say, from only the allocations that touch the term."""
+        touching = Allocation.objects.live().filter(block=self, start__lt=term.end, end__gt=term.start)
+        return self._timeline_of(touching, without).free_during(term)
+
+    def _timeline_of(self, live: "AllocationQuerySet", without: "Allocation | None") -> Timeline:
         if without and without.pk:
             live = live.exclude(pk=without.pk)
         return self.timeline_with(live.values_list("start", "end", "count"))

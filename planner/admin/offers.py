@@ -55,7 +55,7 @@ def figures_of(form: FiguresForm, request: Request) -> dict[str, Any]:
         return {}
     block, count, term = given["block"], given["count"], form.dates()
     previous = latest_quote(request)
-    free = block.timeline(without=previous.hold if previous else None).free_during(term)
+    free = block.free_during(term, without=previous.hold if previous else None)
     figures = {"offered": block, "count": count, "term": term, "free": max(free, 0), "cautions": []}
     if block.gpu not in (request.gpu, request.backup_gpu):
         figures["cautions"].append(f"The customer asked for {request.gpu}, and this is {block.gpu}.")

@@ -117,7 +117,7 @@ def accept(*, request: Request, version: int, actor: str) -> Quote:
         _require_waiting(quote)
         hold = quote.hold
         # A server whose clock runs ahead may have seen the hold expire, and sold its GPUs.
-        if hold.block.timeline(without=hold).free_during(hold.term) < hold.count:
+        if hold.block.free_during(hold.term, without=hold) < hold.count:
             raise Conflict(_("These GPUs are no longer free. Ask us for a new quote."))
         apply(Event.ACCEPTED, request=request, actor=actor, reason=f"Version {version}, {quote.total}")
         quote.refresh_from_db()

@@ -32,17 +32,17 @@ def block():
 
 def widen_the_gap(monkeypatch, *, seconds):
     """Whoever has read what is free waits that long for a third rival to have read it too."""
-    read_timeline, readers, crowd = Block.timeline, [], threading.Event()
+    read_free, readers, crowd = Block.free_during, [], threading.Event()
 
-    def timeline(block, **options):
-        found = read_timeline(block, **options)
+    def free_during(block, term, **options):
+        found = read_free(block, term, **options)
         readers.append(block)
         if len(readers) >= 3:
             crowd.set()
         crowd.wait(timeout=seconds)
         return found
 
-    monkeypatch.setattr(Block, "timeline", timeline)
+    monkeypatch.setattr(Block, "free_during", free_during)
 
 
 def race(attempt):

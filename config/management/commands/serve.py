@@ -38,6 +38,8 @@ class Command(PlainCommand):
             raise CommandError("--demo cannot be used with --only.")
         if not os.environ.get("PLANNER_SITE_URL"):
             settings.PLANNER_SITE_URL = os.environ["PLANNER_SITE_URL"] = f"http://127.0.0.1:{port}"
+        # glibc would give each thread a heap of its own, though Python runs one thread at a time.
+        os.environ.setdefault("MALLOC_ARENA_MAX", "1")
         commands = _commands(host, port, processes)
         self.check()
         if only:
