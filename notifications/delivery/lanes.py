@@ -18,9 +18,10 @@ logger = logging.getLogger(__name__)
 
 # A sender that has waited this long is slow. It gives up its place, and waits on beside the others.
 PATIENCE_SECONDS = 0.25
-# With this many slow senders on it, an address or a host gets no new message until some have finished.
-SLOW_PER_ADDRESS = 48
-SLOW_PER_HOST = 96
+# With this many senders on it, an address or a host gets no new message until some have finished. Only slow
+# ones get so many. One address cannot use up its host's share, nor one host all the senders.
+MOST_PER_ADDRESS = 48
+MOST_PER_HOST = 200
 # A "still true?" check is good for this long. A message that waits longer goes back, to be checked again.
 FRESH_SECONDS = 1.0
 
@@ -51,7 +52,7 @@ class Lane:
         self._tried: list[Tried] = []
         self._unsent: list[Message] = []
         self._last_start = self.fed_at = self.fed_in_full_at = 0.0
-        self.crowded: set[str] = set()
+        self._senders_at: Counter[str] = Counter()
 
     @property
     def hungry(self) -> bool:
@@ -64,6 +65,12 @@ class Lane:
     def idle(self) -> bool:
         with self._lock:
             return not (self._waiting or self._running or self._tried or self._unsent)
+
+    @property
+    def crowded(self) -> set[str]:
+        """The hosts and addresses that get no new message for now."""
+        with self._lock:
+            return {place for job in self._running for place in self._full(job.message)}
 
     def in_hand(self) -> list[Message]:
         with self._lock:
@@ -92,8 +99,6 @@ class Lane:
         self._pool.shutdown()
 
     def _start_more(self) -> None:
-        slow_since = time.monotonic() - PATIENCE_SECONDS
-        self.crowded = _crowded([job.message for job in self._running if job.since < slow_since])
         while job := self._next_job():
             self._pool.submit(self._work, job)
 
@@ -104,22 +109,24 @@ class Lane:
             return None
         while self._waiting:
             job = self._waiting.popleft()
-            if now - job.since > FRESH_SECONDS or self._is_crowded(job.message):
+            if now - job.since > FRESH_SECONDS or self._full(job.message):
                 self._unsent.append(job.message)
                 continue
             job.since = self._last_start = now
             self._running[job] = None
+            self._senders_at.update(list(_shares(job.message)))
             return job
         return None
 
-    def _is_crowded(self, message: Message) -> bool:
-        return bool(message.endpoint and self.crowded & {message.recipient, message.endpoint.url})
+    def _full(self, message: Message) -> list[str]:
+        return [place for place, most in _shares(message).items() if self._senders_at[place] >= most]
 
     def _work(self, job: Job | None) -> None:
         while job:
             tried = self._try(job)
             with self._lock:
                 del self._running[job]
+                self._senders_at -= Counter(list(_shares(job.message)))
                 self._tried.append(tried)
                 job = self._next_job()
                 if not self._running or (job and len(self._waiting) == self.shape.batch // 2):
@@ -135,8 +142,7 @@ class Lane:
         return Tried(job.message, outcome, at, round((time.monotonic() - job.since) * 1000))
 
 
-def _crowded(slow: list[Message]) -> set[str]:
-    hosts = Counter(message.recipient for message in slow if message.endpoint)
-    urls = Counter(message.endpoint.url for message in slow if message.endpoint)
-    crowded_hosts = {host for host, count in hosts.items() if count >= SLOW_PER_HOST}
-    return crowded_hosts | {url for url, count in urls.items() if count >= SLOW_PER_ADDRESS}
+def _shares(message: Message) -> dict[str, int]:
+    """The most senders that its host and its address may have at once."""
+    endpoint = message.endpoint
+    return {message.recipient: MOST_PER_HOST, endpoint.url: MOST_PER_ADDRESS} if endpoint else {}
