@@ -2,14 +2,18 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from datetime import date, datetime
 from itertools import islice
+from operator import attrgetter
 from typing import TypeVar
 
 from django.db import IntegrityError, transaction
-from django.db.models import Model
+from django.db.models import JSONField, Model
 
 # Below this, COPY's extra round trips cost more than it saves.
 FEWEST_TO_COPY = 50
+# Values that psycopg takes as they are. Asking each field to prepare them would take most of the time.
+PLAIN = {str, int, bool, date, datetime, type(None)}
 M = TypeVar("M", bound=Model)
 T = TypeVar("T")
 
@@ -38,8 +42,13 @@ def _copy(model: type[M], records: Collection[M]) -> None:
         connection.ops.quote_name, [model._meta.db_table, *(f"{each.column}" for each in fields)]
     )
     statement = f"COPY {table} ({', '.join(columns)}) FROM STDIN"
+    values_of = attrgetter(*(each.attname for each in fields))
+    ready = [() if isinstance(each, JSONField) else PLAIN for each in fields]
     with connection.cursor() as cursor, connection.wrap_database_errors, cursor.copy(statement) as copy:
         for record in records:
             copy.write_row(
-                [each.get_db_prep_save(getattr(record, each.attname), connection) for each in fields]
+                [
+                    value if type(value) in plain else field.get_db_prep_save(value, connection)
+                    for field, plain, value in zip(fields, ready, values_of(record), strict=True)
+                ]
             )

@@ -1,18 +1,19 @@
 """The one client for addresses that users give. It caps each whole exchange in time and size.
 
-It stands on `http.client`, which uses no proxy, follows no redirect and unpacks nothing, and which
-can be handed a socket. A timeout on each read would not stop an answer that comes drop by drop.
+Answers are read by `http.client`, which follows no redirect and unpacks nothing, and which can be handed
+any stream. A timeout on each read would not stop an answer that comes drop by drop.
 """
 
 import base64
 import io
+import re
 import socket
 import ssl
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from http.client import HTTPConnection, HTTPException, HTTPResponse, IncompleteRead
+from http.client import HTTPException, HTTPResponse, IncompleteRead
 from typing import Any, NamedTuple
 from urllib.parse import unquote_to_bytes, urljoin
 
@@ -28,6 +29,7 @@ MAX_HEADER_BYTES = 64 * 1024
 MAX_REDIRECTS = 5
 REDIRECTS = {301, 302, 303, 307, 308}
 FORM_LOOKUP_SECONDS = 2
+SUCCESS = re.compile(rb"HTTP/1\.[01] (2[0-9][0-9])[ \r\n]")
 
 
 class Answer(NamedTuple):
@@ -48,6 +50,10 @@ def check_address(url: str) -> None:
 def post(url: str, *, body: bytes, headers: dict[str, str], deadline_seconds: float) -> Answer:
     """POST once. The answer's body is never read."""
     with _exchange("POST", url, Deadline(deadline_seconds), MAX_HEADER_BYTES, headers, body) as response:
+        # After a success the headers tell nothing, and parsing them would cost as much as all the rest.
+        if success := SUCCESS.match(response.fp.peek()):
+            return Answer(int(success[1]), "")
+        response.begin()
         return Answer(response.status, response.getheader("Retry-After", ""))
 
 
@@ -57,7 +63,8 @@ def fetch(url: str, *, max_bytes: int, deadline_seconds: float) -> bytes:
     # Chunk markers count on the wire, and not in the document.
     wire_bytes = MAX_HEADER_BYTES + 2 * max_bytes
     for _hop in range(MAX_REDIRECTS + 1):
-        with _exchange("GET", url, deadline, wire_bytes, {"Accept": "*/*"}, None) as response:
+        with _exchange("GET", url, deadline, wire_bytes, {"Accept": "*/*"}, b"") as response:
+            response.begin()
             location = response.getheader("Location")
             if response.status not in REDIRECTS or not location:
                 return _document(response, max_bytes)
@@ -111,28 +118,31 @@ class CappedStream(io.RawIOBase):
 
 @contextmanager
 def _exchange(
-    method: str, url: str, deadline: Deadline, max_bytes: int, headers: dict[str, str], body: bytes | None
+    method: str, url: str, deadline: Deadline, max_bytes: int, headers: dict[str, str], body: bytes
 ) -> Iterator[HTTPResponse]:
+    """Send the request, and give its answer unread."""
     parts = addresses.parse(url)
     try:
         with _connect(parts, deadline) as sock:
             sock.settimeout(deadline.left())
-            connection = HTTPConnection(addresses.host_of(parts), _port(parts))
-            connection.sock = sock
-            connection.request(method, parts.request_uri, body, _usual_headers(parts) | headers)
+            sock.sendall(_head(method, parts, headers, len(body)) + body)
             stream: Any = CappedStream(sock, deadline, max_bytes)
             with HTTPResponse(stream, method=method) as response:
-                response.begin()
                 yield response
     except (OSError, HTTPException, ValueError) as error:
         raise Unreachable(_cause(error, deadline)) from error
 
 
-def _usual_headers(parts: Url) -> dict[str, str]:
-    headers = {"Host": parts.netloc or "", "User-Agent": "GPU-Planner", "Connection": "close"}
+def _head(method: str, parts: Url, headers: dict[str, str], body_bytes: int) -> bytes:
+    """No header is a stranger's, and `addresses.parse` lets no space or line break through."""
+    usual = {"Host": parts.netloc, "User-Agent": "GPU-Planner", "Connection": "close"}
+    usual["Accept-Encoding"] = "identity"
+    if body_bytes:
+        usual["Content-Length"] = str(body_bytes)
     if parts.auth:
-        headers["Authorization"] = f"Basic {base64.b64encode(unquote_to_bytes(parts.auth)).decode()}"
-    return headers
+        usual["Authorization"] = f"Basic {base64.b64encode(unquote_to_bytes(parts.auth)).decode()}"
+    lines = "".join(f"{name}: {value}\r\n" for name, value in (usual | headers).items())
+    return f"{method} {parts.request_uri} HTTP/1.1\r\n{lines}\r\n".encode("ascii")
 
 
 def _port(parts: Url) -> int:
@@ -153,10 +163,11 @@ def _open(ip: addresses.Ip, parts: Url, deadline: Deadline, *, seconds: float) -
     sock = socket.socket(socket.AF_INET6 if ip.version == 6 else socket.AF_INET)
     try:
         sock.settimeout(seconds)
-        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         sock.connect((str(ip), _port(parts)))
         if parts.scheme != "https":
             return sock
+        # Or the request would wait for the handshake's last packet to be acknowledged.
+        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         sock.settimeout(deadline.left())
         return tls_context().wrap_socket(sock, server_hostname=addresses.host_of(parts).rstrip("."))
     except BaseException:

@@ -37,7 +37,7 @@ def capacity_is_still_free(messages: Sequence[Message]) -> list[Message]:
 def current_alerts(messages: Sequence[Message]) -> dict[Message, Alert]:
     """Each message's alert, unless that was since cancelled, changed or armed again."""
     ids = {message.object_id for message in messages}
-    found = Alert.objects.filter(status__in=OPEN).in_bulk(ids)
+    found = Alert.objects.filter(status__in=OPEN).without_times().in_bulk(ids)
     return {
         message: alert
         for message in messages

@@ -61,11 +61,12 @@ def sweep() -> None:
 
 
 def fire(matches: Matches) -> None:
-    """Queue a message on each channel that waits, oldest alert first. The caller holds the lock."""
+    """Queue a message on each channel that waits, in the order given. The caller holds the lock."""
     if not matches:
         return
-    oldest_first = sorted(matches, key=lambda alert: (alert.armed_at, alert.pk))
-    queue(news((alert, matches[alert], channel) for alert in oldest_first for channel in _channels_of(alert)))
+    queue(
+        news((alert, offer, channel) for alert, offer in matches.items() for channel in _channels_of(alert))
+    )
     Alert.objects.filter(pk__in=[alert.pk for alert in matches]).update(
         status=Alert.Status.FIRED, email_waits=False, webhook_waits=False, fired_at=timezone.now()
     )
@@ -132,7 +133,8 @@ def _that_fit(alerts: QuerySet[Alert], size_field: str, gpu_name: str, known: Sn
 
 def _fire_clusters(ids: Collection[int]) -> None:
     for alerts in _oldest_first(ids):
-        fire(offers_for(alerts))
+        offers = offers_for(alerts)
+        fire({alert: offers[alert] for alert in alerts if alert in offers})
 
 
 def _oldest_first(ids: Collection[int]) -> Iterator[list[Alert]]:
@@ -141,4 +143,5 @@ def _oldest_first(ids: Collection[int]) -> Iterator[list[Alert]]:
     for batch in batches(ids, BATCH_SIZE):
         ages += Alert.objects.filter(pk__in=batch).values_list("armed_at", "pk")
     for batch in batches([pk for _, pk in sorted(ages)], BATCH_SIZE):
-        yield list(Alert.objects.waiting().filter(pk__in=batch).select_related("endpoint"))
+        alerts = Alert.objects.waiting().filter(pk__in=batch).without_times()
+        yield list(alerts.select_related("endpoint").order_by("armed_at", "pk"))

@@ -5,12 +5,14 @@ message is written once for all alerts with the same wish, with blanks for what 
 """
 
 from collections.abc import Iterable, Iterator
+from copy import copy
 from datetime import datetime, timedelta
 from hashlib import sha256
 from typing import Any
 
 from django.conf import settings
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.translation import gettext
 
 from inventory.texts import long_moment
@@ -115,14 +117,15 @@ def _email_for(alert: Alert, blank: Message, *, key: str) -> Message:
 
 
 def _event_for(alert: Alert, blank: Message, endpoint: Endpoint, *, key: str) -> Message:
-    event = _copy(blank, alert, key=key, recipient=endpoint.host, endpoint=endpoint)
-    payload = blank.payload or {}
+    event = _copy(blank, alert, key=key, recipient=endpoint.host)
+    event.endpoint, payload = endpoint, blank.payload or {}
     event.payload = payload | {"data": {"alert_id": str(alert.public_id), **payload["data"]}}
     return event
 
 
-def _copy(blank: Message, alert: Alert, *, key: str, **own: Any) -> Message:
+def _copy(blank: Message, alert: Alert, *, key: str, recipient: str) -> Message:
+    message = copy(blank)
+    message.object_id, message.recipient, message.due_at = alert.pk, recipient, timezone.now()
     # The id follows from the key, so that it outlasts a withdrawn message that has been pruned.
-    own |= {"key": key, "uid": f"msg_{sha256(key.encode()).hexdigest()[:28]}"}
-    about = {"content_type_id": blank.content_type_id, "object_id": alert.pk}
-    return Message(kind=blank.kind, channel=blank.channel, **about, **blank.content(), **own)
+    message.key, message.uid = key, f"msg_{sha256(key.encode()).hexdigest()[:28]}"
+    return message

@@ -15,7 +15,7 @@ from notifications.models.messages import Message
 
 logger = logging.getLogger(__name__)
 
-WEBHOOKS = Shape(Message.Channel.WEBHOOK, webhook.send, batch=100, brisk_senders=32, most_senders=400)
+WEBHOOKS = Shape(Message.Channel.WEBHOOK, webhook.send, batch=200, brisk_senders=32, most_senders=400)
 # Mail servers limit the connections of one client, often to about ten.
 EMAILS = Shape(Message.Channel.EMAIL, mail.send, batch=24, brisk_senders=8, most_senders=8)
 # Webhooks that take a full batch this often are held back by the processor, not by their receivers.

@@ -1,6 +1,5 @@
 """The dispatcher's dealings with the database: claim, check, keep, and record. Each is one batch."""
 
-import json
 import logging
 import uuid
 from collections import defaultdict
@@ -12,6 +11,7 @@ from django.db import InterfaceError, OperationalError, transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from inventory.bulk import insert
 from notifications.delivery.outcomes import Outcome, Tried, own_fault, retry_delay
 from notifications.models.messages import Attempt, Endpoint, Message
 from notifications.outbox import CHECKS, withdraw_all
@@ -20,6 +20,8 @@ logger = logging.getLogger(__name__)
 
 Status = Message.Status
 UNLEASED = {"lease": None, "leased_until": None}
+# No sender reads these, and times are the slowest columns to load.
+UNREAD = ("created_at", "due_at", "leased_until")
 MAX_RESULT_CHARACTERS = 300
 DATABASE_AWAY = (OperationalError, InterfaceError)
 
@@ -39,7 +41,7 @@ def claim(channel: str, *, limit: int, avoiding: Collection[str] = ()) -> list[M
         ids = list(oldest.values_list("pk", flat=True)[:limit])
         claimed = Message.objects.filter(pk__in=ids)
         claimed.update(lease=lease, leased_until=_lease_end())
-        return list(claimed.select_related("endpoint").order_by("due_at", "pk"))
+        return list(claimed.select_related("endpoint").defer(*UNREAD).order_by("due_at", "pk"))
 
 
 def _lease_end() -> datetime:
@@ -99,7 +101,7 @@ def _check(alike: list[Message]) -> list[Message]:
 
 
 def _wording(message: Message) -> str:
-    return json.dumps(message.content(), sort_keys=True, default=str)
+    return repr(message.content())
 
 
 @transaction.atomic
@@ -109,7 +111,7 @@ def record(attempts: Sequence[Tried]) -> None:
     locked = rows.select_for_update().order_by("pk").values_list("pk", "lease", "status")
     states = {pk: (lease, status) for pk, lease, status in locked}
     attempts = [tried for tried in attempts if tried.message.pk in states]
-    Attempt.objects.bulk_create(_attempt(tried) for tried in attempts)
+    insert(Attempt, [_attempt(tried) for tried in attempts])
     delivered = defaultdict(list)
     for tried in attempts:
         lease, status = states[tried.message.pk]

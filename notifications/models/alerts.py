@@ -24,6 +24,10 @@ class AlertQuerySet(models.QuerySet["Alert"]):
         """An alert stops waiting the moment its time is up, whatever its status."""
         return self.filter(status=Alert.Status.WAITING, expires_at__gt=timezone.now())
 
+    def without_times(self) -> Self:
+        """For thousands at once: times are the slowest columns to load."""
+        return self.defer("created_at", "asked_at", "confirmed_at", "armed_at", "fired_at", "expires_at")
+
     def with_wish(self) -> Self:
         return self.select_related("endpoint").prefetch_related("gpu", "region", "backup_gpu")
 
