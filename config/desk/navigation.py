@@ -54,6 +54,7 @@ SECTIONS = {
         _list("Blocks", "dns", "inventory.block"),
         _list("Holds and reservations", "lock_clock", "inventory.allocation"),
         _list("Stock", "inventory_2", "inventory.stock"),
+        _page("Import", "upload_file", "admin:inventory_block_upload", "inventory.add_allocation"),
         _page("Utilisation", "bar_chart", "admin:inventory_block_utilisation", "inventory.view_block"),
         _page("What to buy next", "shopping_cart", "desk:demand", "planner.view_request"),
     ],

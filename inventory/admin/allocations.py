@@ -27,6 +27,14 @@ EXPIRING_WITHIN = timedelta(hours=24)
 STATE_COLOURS = {"held": "warning", "reserved": "success"}
 
 
+def is_left_to_sales(request: HttpRequest, allocation: Allocation) -> bool:
+    """What is done to a quoted hold is done to its quote and its request, so it takes the right to quote."""
+    return (
+        not request.user.has_perm("planner.add_quote")
+        and Allocation.objects.filter(pk=allocation.pk, quotes__isnull=False).exists()
+    )
+
+
 class CustomerForm(forms.Form):
     customer = NameField(required=False)
 
@@ -95,6 +103,7 @@ class AllocationAdmin(DeskAdmin):
             template="inventory/admin/allocation.html",
             original=allocation,
             lines=history_of(allocation),
+            left_to_sales=is_left_to_sales(request, allocation),
         )
 
     def has_delete_permission(self, request: HttpRequest, obj: Allocation | None = None) -> bool:
@@ -136,6 +145,12 @@ class AllocationAdmin(DeskAdmin):
             button="Place the hold",
         )
 
+    def _find_to_decide(self, request: HttpRequest, object_id: str) -> Allocation:
+        allocation: Allocation = self.find(request, object_id)
+        if is_left_to_sales(request, allocation):
+            raise PermissionDenied
+        return allocation
+
     def _ask(
         self, request: HttpRequest, allocation: Allocation, action: str, explanation: str, **question: Any
     ) -> HttpResponse:
@@ -144,7 +159,7 @@ class AllocationAdmin(DeskAdmin):
 
     @action(permissions=["change"])
     def confirm(self, request: HttpRequest, object_id: str) -> HttpResponse:
-        hold = self.find(request, object_id)
+        hold = self._find_to_decide(request, object_id)
         return self._ask(
             request,
             hold,
@@ -152,11 +167,12 @@ class AllocationAdmin(DeskAdmin):
             f"{hold.summary} becomes a reservation, and keeps its GPUs in {hold.block} for the whole term.",
             act=lambda: f"{holds.confirm_hold(hold=hold, actor=actor_of(request))} is now a reservation.",
             for_quote="Confirming accepts it for the customer, and the request is won.",
+            wins=True,
         )
 
     @action(permissions=["change"])
     def extend(self, request: HttpRequest, object_id: str) -> HttpResponse:
-        hold = self.find(request, object_id)
+        hold = self._find_to_decide(request, object_id)
         later = (hold.expires_at or timezone.now()) + holds.HOLD_LIFETIME
         form = ExpiryForm(request.POST or None, initial={"expires_at": later})
 
@@ -171,6 +187,8 @@ class AllocationAdmin(DeskAdmin):
     @action(permissions=["change"])
     def resize(self, request: HttpRequest, object_id: str) -> HttpResponse:
         allocation = self.find(request, object_id)
+        if not allocation.is_reservation and is_left_to_sales(request, allocation):
+            raise PermissionDenied
         form = ChangeForm(request.POST or None, allocation=allocation)
         return self._ask(
             request,
@@ -184,7 +202,7 @@ class AllocationAdmin(DeskAdmin):
 
     @action(permissions=["change"])
     def release(self, request: HttpRequest, object_id: str) -> HttpResponse:
-        allocation = self.find(request, object_id)
+        allocation = self._find_to_decide(request, object_id)
         form = ReleaseForm(request.POST or None, initial={"seen_as": allocation.status})
 
         def act() -> str:

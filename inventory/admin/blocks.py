@@ -12,7 +12,7 @@ from unfold.decorators import action, display
 
 from inventory.admin import pictures
 from inventory.admin.catalogue import SnapshotAdmin
-from inventory.admin.upload import PERMISSIONS, upload_page
+from inventory.admin.upload import importable, upload_page
 from inventory.blocks import commitments_of, require_commitments_kept, save_block
 from inventory.errors import Refused
 from inventory.exports import csv_response
@@ -122,7 +122,7 @@ class BlockAdmin(SnapshotAdmin):
         return self.has_view_permission(request) and request.user.has_perm("inventory.view_allocation")
 
     def has_upload_permission(self, request: HttpRequest) -> bool:
-        return any(request.user.has_perms(needed) for needed in PERMISSIONS.values())
+        return bool(importable(request))
 
     @action(description="Timeline", permissions=["timeline"], icon="view_timeline")
     def timeline(self, request: HttpRequest) -> HttpResponseBase:

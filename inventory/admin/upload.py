@@ -32,6 +32,10 @@ PERMISSIONS = {
 ROWS_SHOWN = 200
 
 
+def importable(request: HttpRequest) -> list[str]:
+    return [name for name, needed in PERMISSIONS.items() if request.user.has_perms(needed)]
+
+
 class UploadForm(forms.Form):
     capacity = forms.FileField(
         widget=UnfoldAdminFileFieldWidget,
@@ -62,24 +66,30 @@ class UploadForm(forms.Form):
         required=False,
     )
 
+    def __init__(self, request: HttpRequest) -> None:
+        super().__init__(request.POST or None, request.FILES or None)
+        self.kinds = importable(request)
+        for name in PERMISSIONS.keys() - self.kinds:
+            del self.fields[name]
+
     def clean(self) -> None:
-        if not self.files:
-            raise forms.ValidationError("Choose a capacity file, a reservations file, or both.")
+        if not any(name in self.files for name in self.kinds):
+            raise forms.ValidationError(f"Choose a file of {' or of '.join(self.kinds)}.")
 
     def run(self, **options: Any) -> Report:
         given = self.cleaned_data
-        files = [(given[layout.name], layout) for layout in (CAPACITY, RESERVATIONS) if given[layout.name]]
+        files = [(given[each.name], each) for each in (CAPACITY, RESERVATIONS) if given.get(each.name)]
         sources = [Source(file.name, file.read(MAX_FILE_BYTES + 1), layout) for file, layout in files]
         return import_files(sources, date_order=given["date_order"], encoding=given["encoding"], **options)
 
 
 def upload_page(desk: DeskAdmin, request: HttpRequest) -> HttpResponse:
-    form = UploadForm(request.POST or None, request.FILES or None)
+    form = UploadForm(request)
     previewed = request.POST.get("previewed")
     outcome: dict[str, Any] = {}
 
     def approve(report: Report) -> None:
-        if denied := [name for name in report.changes if not request.user.has_perms(PERMISSIONS[name])]:
+        if denied := [name for name in report.changes if name not in form.kinds]:
             raise Refused(f"Your role may not import {denied[0]}.")
         outcome.update(_preview(report))
         if previewed and previewed != outcome["fingerprint"]:
@@ -101,7 +111,9 @@ def upload_page(desk: DeskAdmin, request: HttpRequest) -> HttpResponse:
         except Refused as refusal:
             outcome["refusal"] = refusal
     template = f"inventory/admin/{'upload_result' if HtmxDetails(request) else 'upload'}.html"
-    return desk.page(request, template, title="Import capacity and reservations", form=dress(form), **outcome)
+    return desk.page(
+        request, template, title=f"Import {' and '.join(form.kinds)}", form=dress(form), **outcome
+    )
 
 
 def _preview(report: Report) -> dict[str, Any]:

@@ -5,9 +5,10 @@ from typing import Any
 from django.db.models import Exists, OuterRef
 from django.dispatch import receiver
 
-from inventory.history import record
+from inventory.bulk import batches
+from inventory.history import record, record_each
 from inventory.models import Allocation
-from inventory.signals import allocation_changed
+from inventory.signals import allocation_changed, reservations_imported
 from inventory.terms import today
 from planner.models.quotes import Quote
 from planner.models.requests import Request
@@ -35,6 +36,17 @@ def follow_hold(*, allocation: Allocation, change: str, actor: str, **_: Any) ->
             follow_expiry(quote, hold=allocation, actor=actor)
         elif request.status == Request.Status.WON and change != "confirmed":
             record(request, f"Reservation {allocation} was {change}.", actor=actor)
+
+
+@receiver(reservations_imported)
+def follow_import(*, changed: list[str], actor: str, **_: Any) -> None:
+    for references in batches(changed, 1_000):
+        won = Quote.objects.filter(status=Quote.Status.ACCEPTED, hold__reference__in=references)
+        lines = [
+            (quote.request, f"Reservation {quote.hold} was changed by an import.")
+            for quote in won.select_related("request", "hold")
+        ]
+        record_each(lines, actor=actor)
 
 
 def _event(quote: Quote, request: Request, allocation: Allocation, change: str) -> Event | None:

@@ -19,7 +19,7 @@ from notifications.models.messages import Endpoint, Subscription
 from planner.models.quotes import QuoteWording
 from tests.bookings.factories import CallFactory
 from tests.config.routes import pages, screens
-from tests.inventory.factories import StaffFactory, StockFactory
+from tests.inventory.factories import HoldFactory, StaffFactory, StockFactory
 from tests.notifications.factories import AlertFactory
 from tests.planner.factories import QuoteFactory
 from tests.support.tokens import client_with
@@ -123,7 +123,7 @@ def test_a_route_with_no_rule_is_closed_to_everyone(admin_client, staff_api, mon
 def records(ask):
     """One of everything, with the pages left undrawn: only who gets in is at stake here."""
     ask()
-    QuoteFactory(), CallFactory(), StockFactory(), AlertFactory(), StaffFactory()
+    HoldFactory(), QuoteFactory(), CallFactory(), StockFactory(), AlertFactory(), StaffFactory()
     QuoteWording.objects.get_or_create(pk=1)
     Subscription.objects.create(name="CRM", endpoint=Endpoint.objects.create(url="https://crm.example.com/"))
     create_token(name="CRM", scopes=[], actor="tests")

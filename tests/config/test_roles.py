@@ -7,21 +7,24 @@ from django.contrib import admin
 from django.contrib.auth.models import Group
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
-from django.urls import reverse
+from django.urls import reverse, reverse_lazy
 
 from config.safety.roles import CAPACITY_MANAGER, READ_ONLY, ROLES, SALES
 from inventory.desk import admin_url
+from inventory.history import history_of
 from inventory.models import Block
 from notifications.links import TOKEN
 from notifications.models.messages import Message
 from planner.admin.steps import STEPS
+from planner.sales import quotes
 from tests.bookings.factories import CallFactory
-from tests.inventory.factories import BlockFactory, StaffFactory, StockFactory, gpu
+from tests.inventory.factories import BlockFactory, HoldFactory, StaffFactory, StockFactory, gpu
 from tests.notifications.factories import AlertFactory
-from tests.planner.desk.offers import offer
+from tests.planner.desk.offers import fresh, offer
 from tests.planner.factories import RequestFactory
 
 pytestmark = pytest.mark.django_db
+UPLOAD = reverse_lazy("admin:inventory_block_upload")
 
 # Every bulk action that changes something, and the role that may run it. The rest are a superuser's.
 BULK_ACTIONS = {
@@ -132,7 +135,58 @@ def test_only_sales_sees_a_private_link(records, sign_in, role, sees_links):
 
 def test_sales_imports_no_capacity(sign_in):
     rows = b"reference,gpu,region,count,earliest_start,min_term_months\nA,H100,Paris,8,now,1\n"
-    upload = {"capacity": SimpleUploadedFile("blocks.csv", rows), "previewed": "yes"}
-    page = sign_in(SALES).post(reverse("admin:inventory_block_upload"), upload).text
-    assert "Your role may not import capacity" in page
+    client = sign_in(SALES)
+    assert "capacity" not in client.get(UPLOAD).context["form"].fields
+    page = client.post(UPLOAD, {"capacity": SimpleUploadedFile("blocks.csv", rows), "previewed": "yes"}).text
+    assert "Choose a file of reservations." in page
     assert not Block.objects.exists()
+
+
+@pytest.fixture
+def quote():
+    return offer(RequestFactory(), BlockFactory())
+
+
+def act_on(client, allocation, action, **answers):
+    address = reverse(f"admin:inventory_allocation_{action}", args=[allocation.pk])
+    return client.post(address, {"seen_as": allocation.status, **answers}).status_code
+
+
+@pytest.mark.parametrize("action", ["confirm", "extend", "resize", "release"])
+def test_only_sales_acts_on_a_quoted_hold(sign_in, quote, action):
+    answers = {"count": 8, "expires_at": f"{quote.valid_until:%Y-%m-%dT%H:%M}"}
+    client = sign_in(CAPACITY_MANAGER)
+    assert f"/{action}/" not in client.get(admin_url(quote.hold)).text
+    with nothing_written():
+        assert act_on(client, quote.hold, action, **answers) == 403
+    assert act_on(client, HoldFactory(), action, **answers) == 302
+    assert act_on(sign_in(SALES), quote.hold, action, **answers) == 302
+
+
+def test_a_capacity_manager_changes_a_won_reservation_but_cannot_undo_the_win(sign_in, quote):
+    reservation = quotes.accept(request=quote.request, version=1, actor="tests").hold
+    client = sign_in(CAPACITY_MANAGER)
+    assert act_on(client, reservation, "release") == 403
+    assert act_on(client, reservation, "resize", count=8) == 302
+    assert (fresh(reservation).count, fresh(quote.request).status) == (8, "won")
+
+
+def test_confirming_a_hold_whose_quote_was_withdrawn_first_says_that_no_price_is_agreed(sign_in, quote):
+    client, address = sign_in(SALES), reverse("admin:inventory_allocation_confirm", args=[quote.hold_id])
+    assert "no accepted quote" not in client.get(address).text
+    act_on(client, quote.hold, "resize", count=8)
+    assert "will be won with no accepted quote" in client.get(address).text
+
+
+@pytest.mark.parametrize("role", [SALES, CAPACITY_MANAGER])
+def test_whoever_may_change_a_reservation_may_import_it_and_its_request_is_told(sign_in, quote, role):
+    sold = quotes.accept(request=quote.request, version=1, actor="tests").hold
+    rows = f"reference,block,count,start,end\n{sold},{sold.block},8,{sold.start},{sold.end}".encode()
+    client = sign_in(role)
+
+    def upload(**more):
+        return client.post(UPLOAD, {"reservations": SimpleUploadedFile("sold.csv", rows), **more})
+
+    upload(previewed=upload().context["fingerprint"])
+    assert (fresh(sold).count, fresh(quote.request).status) == (8, "won")
+    assert history_of(quote.request).first().text == f"Reservation {sold} was changed by an import."
