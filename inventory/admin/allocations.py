@@ -16,11 +16,12 @@ from unfold.decorators import action, display
 
 from inventory import holds
 from inventory.admin.catalogue import NameField
+from inventory.admin.cautions import DeskChangeForm, DeskHoldForm, starting_hold
 from inventory.admin.pictures import RENEWAL_MONTHS
 from inventory.desk import DeskAdmin, admin_url, two_lines
 from inventory.history import actor_of, history_of, record
-from inventory.hold_forms import ChangeForm, ExpiryForm, HoldForm
-from inventory.models import Allocation
+from inventory.hold_forms import ExpiryForm
+from inventory.models import Allocation, Block
 from inventory.terms import today
 
 EXPIRING_WITHIN = timedelta(hours=24)
@@ -134,7 +135,8 @@ class AllocationAdmin(DeskAdmin):
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
         if not self.has_add_permission(request):
             raise PermissionDenied
-        form = HoldForm(request.POST or None, initial={"start": today(), "term": "12m", **request.GET.dict()})
+        block = Block.objects.filter(reference=request.GET.get("block", "")).first()
+        form = DeskHoldForm(request.POST or None, initial=starting_hold(block))
         return self.ask(
             request,
             title="Place a hold",
@@ -189,7 +191,7 @@ class AllocationAdmin(DeskAdmin):
         allocation = self.find(request, object_id)
         if not allocation.is_reservation and is_left_to_sales(request, allocation):
             raise PermissionDenied
-        form = ChangeForm(request.POST or None, allocation=allocation)
+        form = DeskChangeForm(request.POST or None, allocation=allocation)
         return self._ask(
             request,
             allocation,

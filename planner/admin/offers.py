@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from inventory.admin.cautions import broken_rules
 from inventory.models import Block
 from inventory.money import Money
 from inventory.terms import today
@@ -63,10 +64,9 @@ def figures_of(form: FiguresForm, request: Request) -> dict[str, Any]:
         figures["cautions"].append(
             f"The customer asked for {request.need.place}, and this is {block.region}."
         )
-    if count < block.smallest_slice:
-        figures["cautions"].append(f"This is below the block's smallest slice of {block.smallest_slice:,}.")
-    if term.end < block.min_term.end_from(term.start):
-        figures["cautions"].append(f"This is below the block's minimum term of {block.min_term}.")
+    whole = block.gpu.whole_machines(count)
+    figures["cautions"] += broken_rules(block, count=whole, term=term)
+    figures["whole_count"] = whole
     if {"price", "currency"} <= given.keys():
         price = form.hourly_price()
         figures |= {"price": price, "total": cost_of(price=price, count=count, term=term)}

@@ -1,3 +1,5 @@
+import html
+import re
 from datetime import date, timedelta
 
 import pytest
@@ -188,3 +190,40 @@ def test_download_csv_gives_every_row_that_the_filter_leaves(admin_client):
 def test_a_list_writes_a_moment_on_a_24_hour_clock_with_its_zone(admin_client):
     stock = StockFactory()
     assert f"{stock.reported_at:%Y, %H:%M} UTC" in admin_client.get(url("stock_changelist")).text
+
+
+def overruling(page):
+    return {"overruled": html.unescape(re.search(r'name="overruled" value="(.*?)"', page.text)[1])}
+
+
+@pytest.mark.parametrize(
+    ("count", "term", "caution"),
+    [(20, "6m", "machines of 8"), (8, "6m", "smallest slice of 16"), (16, "3m", "minimum term of 6 months")],
+)
+def test_a_hold_against_a_blocks_rules_is_placed_once_staff_have_been_told(
+    admin_client, count, term, caution
+):
+    block = BlockFactory(min_gpus=16, min_term_months=6)
+    asked = {"block": block.reference, "count": count, "start": "2027-03-01", "term": term}
+    told = admin_client.post(url("allocation_add"), asked)
+    assert caution in told.text
+    admin_client.post(url("allocation_add"), asked | overruling(told) | {"count": 3, "term": "1m"})
+    assert not Allocation.objects.exists()
+    admin_client.post(url("allocation_add"), asked | overruling(told))
+    assert Allocation.objects.get().count == count
+
+
+def test_a_change_cautions_only_about_a_rule_that_it_newly_breaks(admin_client):
+    address = url("allocation_resize", ReservationFactory(block__min_term_months=6))
+    assert admin_client.post(address, {"count": 32}).status_code == 302
+    told = admin_client.post(address, {"count": 30})
+    assert Allocation.objects.get().count == 32
+    admin_client.post(address, {"count": 30} | overruling(told))
+    assert Allocation.objects.get().count == 30
+
+
+def test_a_hold_begun_on_a_blocks_page_can_be_placed_as_it_is_filled_in(admin_client):
+    block = BlockFactory(earliest_start=date(2027, 6, 1), min_gpus=32, min_term_months=24)
+    form = admin_client.get(url("allocation_add"), {"block": block.reference}).context["form"]
+    admin_client.post(url("allocation_add"), form.initial)
+    assert Allocation.objects.get().taken == (date(2027, 6, 1), date(2029, 6, 1), 32)

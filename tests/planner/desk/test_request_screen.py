@@ -222,3 +222,11 @@ def test_releasing_a_coming_reservation_says_that_its_request_will_be_lost(sales
     assert "will be lost" in sales.get(release).text
     sales.post(release, {"seen_as": "reserved"})
     assert fresh(asked).status == Request.Status.LOST
+
+
+def test_the_figures_say_that_a_split_machine_cannot_be_offered(sales, asked, block):
+    def page_for(count):
+        return sales.get(desk_url("figures", asked.pk), offer_form(asked, block, count=count)).text
+
+    assert "The next count is 24." in page_for(20)
+    assert "whole machines" not in page_for(24)
