@@ -56,6 +56,20 @@ def dress(form: forms.BaseForm) -> forms.BaseForm:
     return form
 
 
+class SharedRecordForm(forms.BaseForm):
+    """A field that was left as it was shown keeps what is stored now, which a colleague may have changed."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        for field in self.fields.values():
+            field.show_hidden_initial = True
+
+    def keep_untouched(self, stored: Model) -> None:
+        for name in self.cleaned_data.keys() - self.changed_data:
+            if self[name].html_initial_name in self.data:
+                self.cleaned_data[name] = getattr(stored, name)
+
+
 class DeskAdmin(ModelAdmin):
     """The base of every admin. A subclass with its own `actions` lists `export_csv` among them."""
 

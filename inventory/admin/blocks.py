@@ -14,23 +14,27 @@ from inventory.admin import pictures
 from inventory.admin.catalogue import SnapshotAdmin
 from inventory.admin.upload import importable, upload_page
 from inventory.blocks import commitments_of, require_commitments_kept, save_block
+from inventory.desk import SharedRecordForm
 from inventory.errors import Refused
 from inventory.exports import csv_response
 from inventory.files.capacity import export_rows
+from inventory.holds import lock
 from inventory.models import Allocation, Block
 from inventory.terms import today
 from inventory.usage import coming_months, usage_of
 
 
-class BlockForm(forms.ModelForm[Block]):
+class BlockForm(SharedRecordForm, forms.ModelForm[Block]):
     def clean(self) -> None:
         super().clean()
+        if self.instance.pk:
+            self.keep_untouched(lock(self.instance))
         given = self.cleaned_data
         if given.get("min_gpus") and given.get("count") and given["min_gpus"] > given["count"]:
             self.add_error("min_gpus", "The smallest slice cannot be more than the count.")
 
     def full_clean(self) -> None:
-        """The admin validates and saves in one transaction, so the lock taken here lasts until the save."""
+        """The admin validates and saves in one transaction, so the block's lock lasts until the save."""
         super().full_clean()
         if self.is_bound and self.instance.pk and not self.errors:
             try:

@@ -7,7 +7,7 @@ from django import forms
 from django.db.models import Q
 from django.utils.text import capfirst
 
-from inventory.desk import DATE_INPUT
+from inventory.desk import DATE_INPUT, SharedRecordForm
 from inventory.fields import AddressField, CountField, FreeTextField, LengthField, LineField, StartField
 from inventory.forms import NeedForm
 from inventory.models import Block
@@ -127,7 +127,7 @@ class OwnerForm(forms.Form):
     owner = forms.ModelChoiceField(salespeople(), required=False, empty_label="Nobody")
 
 
-class FollowUpForm(OwnerForm):
+class FollowUpForm(SharedRecordForm, OwnerForm):
     next_action = LineField(required=False)
     next_action_on = forms.DateField(label="Due", required=False, widget=DATE_INPUT)
 

@@ -31,6 +31,7 @@ from planner.requests.answers import answers_of
 from planner.requests.lifecycle import submit_request
 from planner.sales import queue, quotes
 from planner.sales.prospects import fit_for_offer, fitting_now
+from planner.sales.transitions import lock_request
 
 PROSPECTS_SHOWN = 100
 
@@ -79,14 +80,16 @@ class RequestAdmin(Queue):
         if note.is_valid():
             queue.add_note(request=asked, text=note.cleaned_data["text"], actor=actor)
         elif follow_up.is_valid():
-            self._follow_up(asked, follow_up.cleaned_data, actor=actor)
+            self._follow_up(asked, follow_up, actor=actor)
         else:
             return self._screen(request, asked, note=dress(note), follow_up=dress(follow_up))
         messages.success(request, "The note is added." if is_note else "The follow-up is saved.")
         return redirect(admin_url(asked))
 
     @transaction.atomic
-    def _follow_up(self, asked: Request, given: dict[str, Any], *, actor: str) -> None:
+    def _follow_up(self, asked: Request, form: forms.FollowUpForm, *, actor: str) -> None:
+        form.keep_untouched(lock_request(asked))
+        given = form.cleaned_data
         queue.assign(request=asked, owner=given["owner"], actor=actor)
         queue.plan_next(
             request=asked, action=given["next_action"], due_on=given["next_action_on"], actor=actor

@@ -17,6 +17,7 @@ from tests.inventory.factories import (
     StockFactory,
     gpu,
 )
+from tests.support.forms import as_shown
 
 pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("clock")]
 
@@ -227,3 +228,13 @@ def test_a_hold_begun_on_a_blocks_page_can_be_placed_as_it_is_filled_in(admin_cl
     form = admin_client.get(url("allocation_add"), {"block": block.reference}).context["form"]
     admin_client.post(url("allocation_add"), form.initial)
     assert Allocation.objects.get().taken == (date(2027, 6, 1), date(2029, 6, 1), 32)
+
+
+def test_an_edit_from_an_old_screen_does_not_undo_a_slip_or_list_the_block_again(admin_client):
+    address = url("block_change", BlockFactory(price_per_gpu_hour="2.10"))
+    page = admin_client.get(address)
+    assert 'name="initial-earliest_start"' in page.text
+    Block.objects.update(earliest_start=date(2027, 6, 1), listed=False)
+    admin_client.post(address, as_shown(page.context["adminform"].form) | {"price_per_gpu_hour": ""})
+    block = Block.objects.get()
+    assert (block.earliest_start, block.listed, block.price) == (date(2027, 6, 1), False, None)

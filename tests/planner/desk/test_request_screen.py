@@ -12,11 +12,13 @@ from notifications.models.messages import Message
 from planner.admin.steps import STEPS
 from planner.models.quotes import Quote, QuoteWording
 from planner.models.requests import Request
+from planner.sales import quotes
 from planner.sizing_tool.saved import saved_sizing
 from tests.bookings.factories import CallFactory
 from tests.inventory.factories import BlockFactory, HoldFactory, RegionFactory, StaffFactory, gpu
 from tests.planner.desk.offers import desk_url, fresh, offer, offer_form, subjects_to
 from tests.planner.factories import RequestFactory
+from tests.support.forms import as_shown
 
 WORDING = "/admin/planner/quotewording/"
 
@@ -230,3 +232,16 @@ def test_the_figures_say_that_a_split_machine_cannot_be_offered(sales, asked, bl
 
     assert "The next count is 24." in page_for(20)
     assert "whole machines" not in page_for(24)
+
+
+def test_a_follow_up_saved_from_an_old_screen_keeps_what_has_happened_since(sales, asked, block):
+    offer(asked, block)
+    address = desk_url("change", asked.pk)
+    page = sales.get(address)
+    assert 'name="initial-next_action"' in page.text
+    quotes.accept(request=asked, version=1, actor="customer")
+    sales.post(address, as_shown(page.context["follow_up"]) | {"owner": sales.user.pk})
+    assert (fresh(asked).owner, fresh(asked).next_action) == (sales.user, "Send the contract")
+
+    sales.post(address, as_shown(sales.get(address).context["follow_up"]) | {"owner": ""})
+    assert (fresh(asked).owner, fresh(asked).next_action) == (None, "Send the contract")
