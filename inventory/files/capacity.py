@@ -11,7 +11,7 @@ from inventory.files.headings import CAPACITY
 from inventory.files.records import Reader, Record
 from inventory.files.regions import RegionDrafts
 from inventory.files.report import Report
-from inventory.files.words import read_name
+from inventory.files.words import read_name, read_reference
 from inventory.gpu_names import match_gpu
 from inventory.models import Block, GpuSpelling, GpuType
 from inventory.terms import long_date
@@ -39,7 +39,7 @@ class BlockRows:
 
     def readers(self) -> dict[str, Reader]:
         return {
-            "reference": partial(read_name, max_chars=60),
+            "reference": read_reference,
             "gpu": self._read_gpu,
             "region": self.regions.read,
             "fabric": partial(read_name, max_chars=80),

@@ -24,15 +24,27 @@ class Drafts(Generic[M]):
     records: dict[str, M]
     changes: Changes = field(default_factory=Changes)
     rows: dict[str, tuple[TableReader, Row]] = field(default_factory=dict)
+    # Each reference as it was first written, by its lower case.
+    spellings: dict[str, str] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.spellings = {reference.casefold(): reference for reference in self.records}
 
     def is_first(self, record: Record) -> bool:
-        """Claim the record's reference, or refuse it as a repeat."""
+        """Claim the record's reference, or refuse it as a repeat: “fra-1” would double the GPUs of FRA-1."""
         reference = record.values["reference"]
         if reference in self.rows:
             record.refuse("reference", f"Row {self.rows[reference][1].number} has this reference too.")
             return False
         if reference:
             self.rows[reference] = record.reader, record.row
+            twin = self.spellings.setdefault(reference.casefold(), reference)
+            if twin != reference and reference not in self.records:
+                record.refuse(
+                    "reference",
+                    f"Only its letter case tells this from {twin}. Write it the same, or rename it.",
+                )
+                return False
         return True
 
     def refuse(self, reference: str, column: str, message: str) -> None:

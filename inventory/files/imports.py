@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 
 from django.db import IntegrityError, transaction
-from django.db.models import QuerySet
 
 from inventory.blocks import BlockIsCommitted, left_short
 from inventory.errors import Conflict
@@ -17,7 +16,7 @@ from inventory.files.report import BadFile, Report
 from inventory.files.reservations import ReservationRows
 from inventory.files.sheets import Progress, no_progress
 from inventory.files.sources import Source, read_tables
-from inventory.holds import lock_every_block
+from inventory.files.stored import stored_records
 from inventory.models import Allocation, Block
 from inventory.signals import reservations_imported
 from inventory.snapshot import announce_change
@@ -38,7 +37,9 @@ def import_files(
     report = Report()
     tables = read_tables(sources, encoding=encoding, report=report, progress=progress)
     with nullcontext() if dry_run else transaction.atomic():
-        blocks, reservations = _stored(Block.objects.all() if dry_run else lock_every_block(), report)
+        stored_blocks, allocations = stored_records(tables, locked=not dry_run)
+        blocks = BlockRows(stored_blocks, report)
+        reservations = ReservationRows(allocations, blocks.drafts)
         for layout, rows in ((CAPACITY, blocks), (RESERVATIONS, reservations)):
             for table in tables.get(layout.name, []):
                 report.changes[layout.name] = rows.drafts.changes
@@ -56,17 +57,6 @@ def import_files(
         if not dry_run:
             _store(blocks, reservations, actor=actor, progress=progress)
     return report
-
-
-def _stored(blocks: QuerySet[Block], report: Report) -> tuple[BlockRows, ReservationRows]:
-    by_id = {block.pk: block for block in blocks.iterator()}
-    allocations = {}
-    for allocation in Allocation.objects.iterator():
-        if allocation.block_id in by_id:  # or else it came with a block that is newer than this import
-            allocation.block = by_id[allocation.block_id]
-            allocations[allocation.reference] = allocation
-    block_rows = BlockRows({block.reference: block for block in by_id.values()}, report)
-    return block_rows, ReservationRows(allocations, block_rows.drafts)
 
 
 def _refuse_overselling(blocks: BlockRows, reservations: ReservationRows) -> None:
@@ -126,7 +116,7 @@ def _store(blocks: BlockRows, reservations: ReservationRows, *, actor: str, prog
         reservations.drafts.store(actor=actor, progress=progress)
     except IntegrityError:
         raise Conflict(
-            "Somebody has just added one of these records. Nothing was imported; try again."
+            "Somebody has just added or moved one of these records. Nothing was imported; try again."
         ) from None
     announce_change(freed_gpu_ids=blocks.gpus_by_id)
     changes = reservations.drafts.changes

@@ -5,7 +5,7 @@ from functools import partial
 from inventory.errors import Refused
 from inventory.files.drafts import Drafts
 from inventory.files.records import Reader, Record
-from inventory.files.words import read_name
+from inventory.files.words import read_name, read_reference
 from inventory.models import Allocation, Block
 
 
@@ -16,7 +16,7 @@ class ReservationRows:
 
     def readers(self) -> dict[str, Reader]:
         return {
-            "reference": partial(read_name, max_chars=60),
+            "reference": read_reference,
             "block": self._read_block,
             "customer": partial(read_name, max_chars=200),
         }
@@ -44,8 +44,10 @@ class ReservationRows:
 
     def _read_block(self, cell: str) -> Block | None:
         """None for a block whose own row is bad, which is reported there."""
-        reference = read_name(cell, max_chars=60)
+        reference = read_reference(cell)
         if reference not in self.blocks.records and reference not in self.blocks.rows:
+            if twin := self.blocks.spellings.get(reference.casefold()):
+                raise Refused(f"There is no block with this reference. Write it as {twin}.")
             raise Refused(
                 "There is no block with this reference. Import it first, or together with this file."
             )

@@ -60,6 +60,10 @@ def read_name(cell: str, *, max_chars: int) -> str:
     return text
 
 
+def read_reference(cell: str) -> str:
+    return read_name(cell, max_chars=60)
+
+
 def read_yes_or_no(cell: str) -> bool:
     if cell.casefold() not in YES | NO:
         raise Refused("Write yes or no.")

@@ -11,7 +11,9 @@ from django.test.utils import CaptureQueriesContext
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from inventory import holds
 from inventory.errors import Refused
+from inventory.files import stored
 from inventory.files.dates import DateOrder
 from inventory.files.headings import CAPACITY, RESERVATIONS
 from inventory.files.imports import import_files
@@ -283,3 +285,41 @@ def test_a_price_on_request_is_no_price(cell):
     BlockFactory(reference="FRA-1", price_per_gpu_hour=Decimal("2.10"))
     load(f"{BLOCKS},price\nFRA-1,H100,Frankfurt,128,2027-03-01,3,{cell}")
     assert Block.objects.get().price is None
+
+
+def test_an_import_locks_only_the_blocks_that_it_names_or_takes_a_reservation_from(monkeypatch):
+    named, _other, source, target = (BlockFactory(reference=name) for name in "ABCD")
+    ReservationFactory(reference="R", block=source)
+    locked = []
+    monkeypatch.setattr(stored, "BATCH_ROWS", 2)
+    monkeypatch.setattr(stored, "lock_blocks", lambda ids: locked.extend(ids) or holds.lock_blocks(ids))
+    files = f"{BLOCKS}\nA,H100,Frankfurt,64,now,0", f"{BOOKED}\nR,D,8,now,2027-04-04"
+    load(*files, dry_run=True)
+    assert locked == []
+    load(*files)
+    assert locked == [named.pk, source.pk, target.pk]
+    assert Allocation.objects.get().block == target
+
+
+def test_a_reservation_that_moves_away_before_the_locks_are_taken_stops_the_import(monkeypatch):
+    reservation, elsewhere = ReservationFactory(reference="R", block__reference="A"), BlockFactory()
+
+    def move_then_lock(ids):
+        holds.move_together(moves=[(reservation, elsewhere, reservation.term)], actor="rival")
+        return holds.lock_blocks(ids)
+
+    monkeypatch.setattr(stored, "lock_blocks", move_then_lock)
+    with pytest.raises(Refused, match="try again"):
+        load(None, f"{BOOKED}\nR,A,8,now,2027-04-04")
+    assert Allocation.objects.get().count == 64
+
+
+def test_a_reference_in_another_letter_case_never_makes_a_second_record():
+    ReservationFactory(reference="R-1", block__reference="FRA-1")
+    BlockFactory(reference="OSL-1")
+    rows = [f"{reference},H100,Frankfurt,128,now,0" for reference in ("fra-1", "New", "NEW")]
+    assert faults("\n".join([BLOCKS, *rows])) == [(2, "reference"), (4, "reference")]
+    assert faults(None, f"{BOOKED}\nr-1,OSL-1,8,now,2027-04-04") == [(2, "reference")]
+    with pytest.raises(BadFile) as refusal:
+        load(None, f"{BOOKED}\nR-2,osl-1,8,now,2027-04-04")
+    assert "Write it as OSL-1" in refusal.value.report.problems[0].message
