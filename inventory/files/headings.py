@@ -111,7 +111,8 @@ CAPACITY = Layout(
             "earliest_start",
             f"{START}, earliest start date, earliest, earliest date, available from, available date,"
             "availability date, earliest availability, earliest available, availability?, available?, ready?,"
-            "ready date, ready from, go live, live from, verfügbar ab",
+            "ready date, ready from, go live, go live date, live from, live date, delivery date?, eta?,"
+            "ready for service, rfs, rfs date, verfügbar ab",
             True,
         ),
         Column(

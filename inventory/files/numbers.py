@@ -35,9 +35,12 @@ KNOWN_CODES = LARGE_UNITS | {
 }
 PER_GPU_HOUR = re.compile(r"( ?(/|per |an? |-)? ?(gpu|hour|hrs?|h)\b)+\.?$")
 PRICE = re.compile(r"(?P<before>[^\d.,-]*)(?P<number>[\d.,' ]*\d(e[+-]\d\d)?)([.,]-)?(?P<after>[^\d,-]*)")
-TERM = re.compile(r"(?:min(?:imum)?\.? )?(?P<number>\d+(?:[.,]\d+)?|one|two|three|six)[ -]?(?P<unit>\D*?)\.?")
+TERM = re.compile(
+    r"(?:min(?:imum)?\.? )?(?P<number>\d+(?:[.,]\d+)?|one|two|three|six)\+?[ -]?(?P<unit>\D*?)\.?"
+)
 NUMBER_WORDS = {"one": "1", "two": "2", "three": "3", "six": "6"}
 NO_MINIMUM = {"none", "no minimum", "no min", "-", "–", "—", "n/a", "keine"}
+MONTHLY = {"monthly", "month-to-month", "month to month", "monatlich"}
 TERM_UNITS = {
     "month": "m mo mos mon mth mths month months monat monate mois mes meses mesi maanden",
     "year": "y yr yrs year years jahr jahre an ans año años anno anni jaar",
@@ -117,7 +120,9 @@ def read_minimum(cell: str, *, unit: str = "month") -> Length:
     text = _tidy(cell)
     if text in NO_MINIMUM:
         return Length()
-    if match := TERM.fullmatch(text):
+    if text in MONTHLY:
+        return Length(months=1)
+    if match := TERM.fullmatch(text.removesuffix("+")):
         number = Decimal(NUMBER_WORDS.get(match["number"], match["number"]).replace(",", "."))
         if match["unit"]:
             unit = next((name for name, words in TERM_UNITS.items() if match["unit"] in words.split()), "")

@@ -15,7 +15,7 @@ from inventory.files.report import Problem, Report
 from inventory.files.sheets import Progress
 from inventory.files.table import Row, Table
 from inventory.files.workbook import UNCALCULATED
-from inventory.terms import today
+from inventory.terms import DAY, today
 
 Reader = Callable[[str], Any]
 
@@ -23,6 +23,7 @@ MAX_CELL_CHARS = 500
 START_COLUMNS = ("earliest_start", "start")
 END_COLUMNS = ("available_until", "end")
 NO_PRICE = {"on request", "price on request", "on application", "poa", "por", "tbc", "tbd", "auf anfrage"}
+NO_PRICE |= {"upon request", "contact sales", "contact us", "call", "ask"}
 NO_END = {"open", "open-ended", "open ended", "ongoing", "indefinite", "unlimited", "never", "no end"}
 
 
@@ -140,6 +141,11 @@ class TableReader:
                 if is_last_day:
                     raise Refused("Write the last day itself, such as 2027-03-31.")
                 self.report.note(f"Under “{heading}”, a month or quarter ends the term as it begins.")
+            elif column in END_COLUMNS and not is_last_day and (day + DAY).day == 1:
+                self.report.note(
+                    f"“{heading}” is read as the first day without the GPUs, but has a month's last day."
+                    " If that day is included, head the column “Last day”."
+                )
             return day + timedelta(days=is_last_day)
 
         if is_last_day:

@@ -1,7 +1,7 @@
 """What the readers of text files and of workbooks both give: rows of text, within the limits."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
 from inventory.errors import Refused
@@ -28,10 +28,14 @@ def no_progress(items: Iterable[T], label: str) -> Iterable[T]:
 
 @dataclass(frozen=True)
 class Sheet:
-    """`rows` starts again from the top at each call. A text file's sheet has no name."""
+    """`rows` starts again from the top at each call. A text file's sheet has no name.
+
+    `merged` has each cell that is merged downwards, by row number and place, with its last row's number.
+    """
 
     name: str
     rows: Callable[[], Iterator[list[str]]]
+    merged: Mapping[tuple[int, int], int] = field(default_factory=dict)
 
 
 class TooManyRows(Refused):

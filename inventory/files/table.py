@@ -19,9 +19,12 @@ from inventory.files.sheets import (
     TooManyRows,
     no_progress,
 )
+from inventory.texts import one_line
 
 ROWS_ABOVE_HEADINGS = 50
 TOTAL = re.compile(r"\W*(grand |sub-? ?)?(totals?|sum|summe|gesamt|totaal|totale)(\s|:|$)", re.IGNORECASE)
+# Excel's Subtotal command writes “Frankfurt Total”.
+GROUP_TOTAL = re.compile(r".*\s((sub-? ?)?total|ergebnis|summe):?$", re.IGNORECASE)
 REMARK = re.compile(r"^#|\s")
 FIGURE = re.compile(r"[\d\s.,'’€$£]+")
 OTHER_FORMATS = {
@@ -58,6 +61,23 @@ class Header:
     cells: list[str]
     places: dict[str, list[int]]
     missing: list[str]
+
+
+@dataclass
+class MergedCells:
+    """A cell merged down several rows belongs to each. Not so a count, which would sell its GPUs twice."""
+
+    sheet: Sheet
+    places: list[int]
+    running: dict[int, tuple[int, str]] = field(default_factory=dict)
+
+    def fill(self, number: int, cells: list[str]) -> None:
+        for place in self.places if self.sheet.merged else ():
+            if last := self.sheet.merged.get((number, place)):
+                self.running[place] = last, cells[place]
+            last, cell = self.running.get(place, (0, ""))
+            if number <= last:
+                cells[place] = cell
 
 
 class Document:
@@ -120,7 +140,17 @@ def _lack_of_headings(layout: Layout, headers: list[Header]) -> str:
     needed = f"A file of {layout.name} needs the columns {', '.join(layout.needed)}."
     if not headers:
         return f"No row of headings was found. {needed}"
-    return f"The headings in row {headers[0].number} lack {', '.join(headers[0].missing)}. {needed}"
+    best = headers[0]
+    known = {place for places in best.places.values() for place in places}
+    unknown = [
+        f"“{one_line(cell[:40])}”" for place, cell in enumerate(best.cells) if cell and place not in known
+    ]
+    advice = (
+        f" If it is there under another name, rename it. Not recognised: {', '.join(unknown[:10])}."
+        if unknown
+        else ""
+    )
+    return f"The headings in row {best.number} lack {', '.join(best.missing)}. {needed}{advice}"
 
 
 def _read(header: Header, progress: Progress) -> Table:
@@ -159,11 +189,13 @@ def _one_place_each(header: Header) -> dict[str, int]:
 
 def _filled_rows(header: Header, places: dict[str, int]) -> Iterator[tuple[Row, list[str]]]:
     width = len(header.cells)
+    merged = MergedCells(header.sheet, [place for name, place in places.items() if name != "count"])
     for number, cells in islice(enumerate(header.sheet.rows(), start=1), header.number, None):
         if filled := list(filter(None, map(str.strip, cells))):
             # In a text file, a cell too many means that an unquoted separator has shifted the others.
             overflow = "" if header.sheet.name else "".join(cells[width:]).strip()
             cells += [""] * (width - len(cells))
+            merged.fill(number, cells)
             yield (
                 Row(
                     number,
@@ -184,4 +216,4 @@ def _is_aside(row: Row, filled: list[str]) -> bool:
     if start.strip("-–") and not TOTAL.match(start):
         return False
     unlabelled = not row.cells["reference"] and all(map(FIGURE.fullmatch, filled))
-    return unlabelled or any(map(TOTAL.match, filled[:2]))
+    return unlabelled or any(TOTAL.match(cell) or GROUP_TOTAL.match(cell) for cell in filled[:2])

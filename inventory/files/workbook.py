@@ -25,15 +25,20 @@ UNCALCULATED = "#UNCALCULATED!"
 EXCEL_MAX_ROWS = 2**20
 CHUNK_BYTES = 2**20
 FORMULA_WITHOUT_RESULT = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
+MERGED_CELLS = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]{1,3}\d{1,7}:[A-Z]{1,3}\d{1,7})"')
 
 
 def read_sheets(data: bytes) -> list[Sheet]:
     with _refusing_damage():
-        uncalculated = _survey(data)
+        uncalculated, merged = _survey(data)
         book = _open(data, results=True)
         formulas = _open(data, results=False) if uncalculated else None
         return [
-            Sheet(sheet.title, partial(_rows, sheet, formulas[sheet.title] if formulas else None))
+            Sheet(
+                sheet.title,
+                partial(_rows, sheet, formulas[sheet.title] if formulas else None),
+                _downwards(merged.get(sheet._worksheet_path, [])),
+            )
             for sheet in book.worksheets
             if sheet.sheet_state == "visible"
         ]
@@ -51,9 +56,12 @@ def _refusing_damage() -> Iterator[None]:
         ) from error
 
 
-def _survey(data: bytes) -> bool:
-    """Enforce the limits before the slow parsing, and say whether any formula lacks its result."""
-    uncalculated, records = False, 0
+def _survey(data: bytes) -> tuple[bool, dict[str, list[bytes]]]:
+    """Enforce the limits before the slow parsing, and find what openpyxl's quick reader does not tell.
+
+    That is whether any formula lacks its result, and the merged ranges of each sheet's file.
+    """
+    uncalculated, records, merged = False, 0, {}
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
             raise Refused(f"The workbook unpacks to more than {MAX_UNPACKED_BYTES // 2**20} MB.")
@@ -64,7 +72,15 @@ def _survey(data: bytes) -> bool:
                 uncalculated = uncalculated or bool(FORMULA_WITHOUT_RESULT.search(row))
                 if records > MAX_ROWS:
                     raise TooManyRows
-    return uncalculated
+            merged[name] = MERGED_CELLS.findall(row)  # they follow the last row
+    return uncalculated, merged
+
+
+def _downwards(ranges: list[bytes]) -> dict[tuple[int, int], int]:
+    from openpyxl.utils import range_boundaries
+
+    bounds: list[Any] = [range_boundaries(each.decode()) for each in ranges]
+    return {(top, left - 1): bottom for left, top, _right, bottom in bounds if bottom > top}
 
 
 def _raw_rows(archive: zipfile.ZipFile, name: str) -> Iterator[bytes]:
@@ -73,6 +89,7 @@ def _raw_rows(archive: zipfile.ZipFile, name: str) -> Iterator[bytes]:
         while chunk := member.read(CHUNK_BYTES):
             *rows, rest = (rest[-CHUNK_BYTES:] + chunk).split(b"</row>")
             yield from rows
+    yield rest
 
 
 def _open(data: bytes, *, results: bool) -> Any:

@@ -18,7 +18,7 @@ def as_csv(rows, *, separator=",", encoding="utf-8", line_end="\r\n"):
     return text.getvalue().encode(encoding)
 
 
-def as_xlsx(formats=None, **sheets):
+def as_xlsx(formats=None, merged=(), **sheets):
     book = openpyxl.Workbook()
     book.remove(book.active)
     for name, rows in sheets.items():
@@ -27,6 +27,8 @@ def as_xlsx(formats=None, **sheets):
             sheet.append(row)
         for cell, number_format in (formats or {}).items():
             sheet[cell].number_format = number_format
+        for cells in merged:
+            sheet.merge_cells(cells)
     data = io.BytesIO()
     book.save(data)
     return data.getvalue()

@@ -280,7 +280,7 @@ def test_the_commands_import_only_without_dry_run(tmp_path, capsys):
         command("import_reservations", tmp_path / "absent.csv")
 
 
-@pytest.mark.parametrize("cell", ["On request", "POA", "tbd"])
+@pytest.mark.parametrize("cell", ["On request", "POA", "tbd", "Contact sales"])
 def test_a_price_on_request_is_no_price(cell):
     BlockFactory(reference="FRA-1", price_per_gpu_hour=Decimal("2.10"))
     load(f"{BLOCKS},price\nFRA-1,H100,Frankfurt,128,2027-03-01,3,{cell}")
@@ -323,3 +323,13 @@ def test_a_reference_in_another_letter_case_never_makes_a_second_record():
     with pytest.raises(BadFile) as refusal:
         load(None, f"{BOOKED}\nR-2,osl-1,8,now,2027-04-04")
     assert "Write it as OSL-1" in refusal.value.report.problems[0].message
+
+
+@pytest.mark.parametrize(
+    ("heading", "end", "is_noted"),
+    [("End", "2027-12-31", True), ("End", "2028-01-01", False), ("Last day", "2027-12-31", False)],
+)
+def test_an_end_that_looks_like_a_last_day_is_pointed_out(heading, end, is_noted):
+    BlockFactory(reference="A")
+    report = load(None, f"reference,block,count,start,{heading}\nR,A,8,now,{end}")
+    assert any("a month's last day" in note for note in report.notes) == is_noted

@@ -68,6 +68,7 @@ def test_a_sign_may_not_contradict_the_currency_column():
         ("1.5 years|1,5y", (18, 0)),
         ("2 weeks|2w|14 days", (0, 2)),
         ("0|none|0 months", (0, 0)),
+        ("Monthly|month-to-month|1+ months|1 month+", (1, 0)),
     ],
 )
 def test_a_minimum_term_is_read_in_any_unit(cells, months_and_weeks):

@@ -67,6 +67,7 @@ def test_a_block_called_total_is_a_block():
     [
         "Block ID|GPU Type|Location|# of GPUs|Available from|Minimum term (months)|Price (€/GPU-hr)",
         "Ref.|GPU model|Data centre|GPUs|Start date|Min. commitment|$/GPU/hr",
+        "Cluster Name|Accelerator|Site|Total GPUs|Go-Live Date|Minimum Term (mo)|Rate",
         "REFERENCE|Gpu|Region|Qty|earliestStart|MinTermMonths|pricePerGPUHour",
     ],
 )
@@ -138,3 +139,32 @@ def test_a_damaged_file_is_read_or_refused_and_never_crashes(data, place, damage
     place %= len(data)
     with suppress(Refused):
         assert table_of(data[:place] + damage + data[place + len(damage) :]).headings
+
+
+def test_a_cell_merged_down_several_rows_belongs_to_each_unless_it_is_the_count():
+    rows = [
+        HEADINGS,
+        ROWS[0],
+        ["FRA-2", "H200", "", "", "now", "1", ""],
+        ["X", "H200", "", "8", "now", "1", ""],
+    ]
+    assert cells_of(as_xlsx(merged=["C2:C3", "D2:D3", "G2:G3"], Sheet=rows))[1:] == [
+        ["FRA-2", "H200", "Frankfurt", "", "now", "1", "2.10"],
+        rows[3],
+    ]
+
+
+def test_the_rows_of_excels_subtotal_command_are_passed_over():
+    rows = [
+        HEADINGS,
+        ROWS[0],
+        ["", "", "Frankfurt Total", "1024"],
+        ROWS[1],
+        ["", "", "Zürich Ergebnis", "128"],
+    ]
+    assert cells_of(as_csv(rows)) == ROWS
+
+
+def test_a_missing_column_is_reported_with_the_headings_that_were_not_recognised():
+    with pytest.raises(Refused, match=r"lack count.*Not recognised: “Nodes”\."):
+        table_of(as_csv([[*HEADINGS[:3], "Nodes", *HEADINGS[4:]], *ROWS]))
