@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import NamedTuple
 
 from inventory.catalogue import GpuSpec
 from inventory.money import Money
@@ -10,37 +11,59 @@ from planner.sizing.duration import Effort
 HOURS_PER_MONTH = 730
 
 
+class Lot(NamedTuple):
+    """What one block can sell soon: from its smallest slice up to what is free."""
+
+    smallest: int
+    most: int
+    price: Money | None = None
+    min_months: int = 0
+
+
 @dataclass(frozen=True)
 class Supply:
-    """The lowest listed prices of a GPU-hour, and the most GPUs that can be had together."""
+    """The lowest listed prices of a GPU-hour, and the counts that can be had together."""
 
     gpu: GpuSpec
     on_demand: Money | None = None
     spot: Money | None = None
-    reserved: Money | None = None
-    reserved_min_months: int = 0  # the shortest term on which that price is had
     free_in_one_vm: int = 0
-    free_in_one_block: int = 0
+    lots: tuple[Lot, ...] = ()  # cheapest first, and those with no price last
     eu_regions: tuple[str, ...] = ()
 
     def is_vm(self, count: int) -> bool:
         return self.gpu.sold_as_vm and count <= self.gpu.per_machine
 
     def sells(self, count: int) -> bool:
-        return self.is_vm(count) or self.gpu.sold_as_cluster or count <= self.free_in_one_block
+        return self.is_vm(count) or self.gpu.sold_as_cluster or self._lot_of(count) is not None
 
     def has(self, count: int) -> bool:
         """A block comes in whole machines, so it is no stand-in for a small VM that is out of stock."""
         small_vm = self.gpu.sold_as_vm and count < self.gpu.per_machine
-        return count <= self.free_in_one_vm or (count <= self.free_in_one_block and not small_vm)
+        return count <= self.free_in_one_vm or (not small_vm and self._lot_of(count) is not None)
+
+    def reserved(self, count: int) -> Lot | None:
+        """The cheapest block that sells this count. If none with a price does, the cheapest is a guide."""
+        lot = self._lot_of(count)
+        if lot and lot.price:
+            return lot
+        return self.lots[0] if self.lots and self.lots[0].price else None
+
+    def _lot_of(self, count: int) -> Lot | None:
+        count = self.gpu.whole_machines(count)
+        for lot in self.lots:
+            if lot.smallest <= count <= lot.most:
+                return lot
+        return None
 
     def break_even(self, count: int) -> float | None:
         """The share of the time that GPUs must be busy for reserving to cost less than on demand."""
-        if not (self.reserved and self.on_demand and self.on_demand.amount):
+        lot = self.reserved(count)
+        if not (lot and lot.price and self.on_demand and self.on_demand.amount):
             return None
-        if self.reserved.currency != self.on_demand.currency:
+        if lot.price.currency != self.on_demand.currency:
             return None
-        return float(self.reserved.amount * self.gpu.whole_machines(count) / (self.on_demand.amount * count))
+        return float(lot.price.amount * self.gpu.whole_machines(count) / (self.on_demand.amount * count))
 
 
 @dataclass(frozen=True)
@@ -60,10 +83,11 @@ def costs(supply: Supply, count: int, effort: Effort | None) -> list[Cost]:
         * HOURS_PER_MONTH
         * (effort.months_to_reserve(count) if effort else 1)
     )
+    lot = supply.reserved(count)
     markets = (
         ("on_demand", supply.on_demand, used),
         ("spot", supply.spot, used),
-        ("reserved", supply.reserved, (held, held)),
+        ("reserved", lot.price if lot else None, (held, held)),
     )
     return [
         Cost(market, price, _for(low, price), _for(high, price))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from inventory.language import gettext as _
 from inventory.money import Money
 from planner.sizing.answer import Answer
-from planner.sizing.cost import Cost
+from planner.sizing.cost import Cost, Lot
 from planner.sizing.counts import describe_route
 from planner.sizing.numbers import ceil_div, counted, gb, gib, rounded
 from planner.sizing.options import Option, Range, Sizing
@@ -187,17 +187,23 @@ def _cost(option: Option, cost: Cost) -> str:
     else:
         total = f"{_whole(cost.high)} a month"
     machines = _(", as whole machines ({gpus:,} GPUs)").format(gpus=gpus) if gpus != option.count else ""
-    text, minimum = (
-        _("{total}{machines}, at {price} a GPU-hour").format(
-            total=total, machines=machines, price=cost.price
-        ),
-        option.supply.reserved_min_months,
+    text = _("{total}{machines}, at {price} a GPU-hour").format(
+        total=total, machines=machines, price=cost.price
     )
-    if cost.market == "reserved" and minimum > (months or 1):
-        return _("{text}. That price needs a term of {minimum} months or more").format(
-            text=text, minimum=minimum
-        )
+    lot = option.supply.reserved(option.count)
+    if cost.market == "reserved" and lot and (needs := _minimums(lot, gpus=gpus, months=months or 1)):
+        return _("{text}. That price needs {needs}").format(text=text, needs=_(" and ").join(needs))
     return text
+
+
+def _minimums(lot: Lot, *, gpus: int, months: int) -> list[str]:
+    """Those of a block's minimums that the job falls short of."""
+    needs = []
+    if lot.smallest > gpus:
+        needs.append(_("{count:,} GPUs or more").format(count=lot.smallest))
+    if lot.min_months > months:
+        needs.append(_("a term of {minimum} months or more").format(minimum=lot.min_months))
+    return needs
 
 
 def _whole(money: Money, *, digits: int = 20) -> str:

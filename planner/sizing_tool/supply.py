@@ -12,10 +12,10 @@ from django.utils.translation import gettext as _
 from inventory.errors import Refused
 from inventory.models import GpuType, Market, Stock
 from inventory.money import Money
-from inventory.openings import current_openings
+from inventory.openings import Opening, current_openings
 from inventory.snapshot import Snapshot
 from inventory.terms import add_months, today
-from planner.sizing.cost import Supply
+from planner.sizing.cost import Lot, Supply
 
 MONTHS_AHEAD = 6
 # Comparing the rows as text takes a twentieth of the time that making models of them does.
@@ -62,24 +62,38 @@ def _supply(known: Snapshot, gpu: GpuType, stock: list[Stock], *, eu_only: bool)
         for each in current_openings(known, today())
         if each.block.gpu_id == gpu.pk and each.start <= soon and (each.block.region.in_eu or not eu_only)
     ]
-    blocks = {each.block for each in openings}
-    regions = {row.region for row in rows} | {block.region for block in blocks}
-    reserved = _lowest(block.price for block in blocks)
+    regions = {row.region for row in rows} | {each.block.region for each in openings}
     return Supply(
         gpu=gpu.spec(),
         on_demand=_lowest(row.price for row in on_demand),
         spot=_lowest(row.price for row in rows if row.market == Market.SPOT),
-        reserved=reserved,
-        reserved_min_months=min(
-            (block.min_term_months for block in blocks if block.price == reserved), default=0
-        ),
         free_in_one_vm=max(
             (size for row in on_demand for size in gpu.spec().vm_sizes() if size <= row.free_at_once),
             default=0,
         ),
-        free_in_one_block=max((each.count for each in openings), default=0),
+        lots=_lots(openings),
         eu_regions=tuple(sorted(region.name for region in regions if region.in_eu)),
     )
+
+
+def _lots(openings: list[Opening]) -> tuple[Lot, ...]:
+    """Cheapest first, without those that sell no count that an earlier one does not."""
+    lowest = _lowest(block.price for block in {each.block for each in openings})
+
+    def order(lot: Lot) -> tuple[Any, ...]:
+        if lot.price is None or lowest is None:
+            return (2, -lot.most)
+        return (lot.price.currency != lowest.currency, lot.price.currency, lot.price.amount, lot.min_months)
+
+    offered = [
+        Lot(each.block.smallest_slice, each.count, each.block.price, each.block.min_term_months)
+        for each in openings
+    ]
+    lots: list[Lot] = []
+    for lot in sorted(offered, key=order):
+        if not any(kept.smallest <= lot.smallest and lot.most <= kept.most for kept in lots):
+            lots.append(lot)
+    return tuple(lots)
 
 
 def _lowest(prices: Iterable[Money | None]) -> Money | None:

@@ -2,7 +2,7 @@ import pytest
 
 from planner.sizing import tiers
 from planner.sizing.answer import Question, SetUp, answer
-from planner.sizing.cost import Supply
+from planner.sizing.cost import Lot, Supply
 from planner.sizing.job import Job
 from planner.sizing.readiness import CHECKS, FACTORS, Readiness
 from tests.planner.sizing.made_up import GPUS, model
@@ -48,7 +48,7 @@ def test_what_is_in_stock_is_recommended_and_the_first_choice_is_named():
 
 
 def test_a_block_does_not_stand_in_for_a_small_vm_that_is_sold_out():
-    stock = {"B200": {"free_in_one_block": 512}, "H200": {"free_in_one_vm": 2}}
+    stock = {"B200": {"lots": (Lot(8, 512),)}, "H200": {"free_in_one_vm": 2}}
     assert ask("Llama 3.1 70B", stock=stock).focus.name == "H200"
 
 

@@ -246,8 +246,20 @@ def test_the_supply_leaves_out_unlisted_and_full_blocks_and_on_request_those_out
     full = BlockFactory(count=256, price_per_gpu_hour=1)
     ReservationFactory(block=full, count=256, end=full.earliest_start + timedelta(days=365))
     anywhere, in_eu = h100_supply(), h100_supply(eu_only=True)
-    assert (anywhere.free_in_one_block, anywhere.reserved.amount) == (128, 2)
-    assert (in_eu.free_in_one_block, in_eu.reserved.amount, in_eu.eu_regions) == (64, 3, ("Frankfurt",))
+    assert [(lot.most, lot.price.amount) for lot in anywhere.lots] == [(128, 2)]
+    assert [(lot.most, lot.price.amount) for lot in in_eu.lots] == [(64, 3)]
+    assert in_eu.eu_regions == ("Frankfurt",)
+
+
+def test_a_count_is_reservable_and_priced_only_by_a_block_that_sells_a_slice_of_that_size():
+    BlockFactory(count=512, min_gpus=128, price_per_gpu_hour=2)
+    BlockFactory(count=32, min_gpus=16, price_per_gpu_hour=3)
+    supply = h100_supply()
+    assert [count for count in (8, 12, 32, 64, 128, 520) if supply.has(count)] == [12, 32, 128]
+    assert [supply.reserved(count).price.amount for count in (32, 128)] == [3, 2]
+    said = " ".join(command("70B", "--gpu=H100", "--count=64").split())
+    assert "at €2.00 a GPU-hour. That price needs 128 GPUs or more" in said
+    assert "Reservable" not in said
 
 
 def test_a_reserved_price_says_when_it_needs_a_longer_term_than_the_run():
@@ -272,7 +284,7 @@ def test_the_verdict_names_a_deadline_only_if_the_count_meets_it():
 def test_gpus_that_are_free_for_less_than_the_minimum_term_are_not_called_reservable():
     block = BlockFactory(count=64, min_term_months=12, price_per_gpu_hour=2)
     ReservationFactory(block=block, count=64, start=add_months(today(), 2), end=add_months(today(), 24))
-    assert (h100_supply().free_in_one_block, h100_supply().reserved) == (0, None)
+    assert (h100_supply().has(8), h100_supply().reserved(8)) == (False, None)
 
 
 def test_a_hub_name_given_as_a_config_never_reaches_the_hub(client, fake_hub):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from inventory.errors import Refused
 from inventory.money import Money
-from planner.sizing.cost import Supply
+from planner.sizing.cost import Lot, Supply
 from planner.sizing.counts import route
 from planner.sizing.job import CHOICES, Job
 from planner.sizing.numbers import GIB
@@ -173,7 +173,7 @@ def euros(amount):
     return Money(Decimal(amount), "EUR")
 
 
-PRICED = Supply(GPUS["H100"], on_demand=euros(4), spot=euros(2), reserved=euros(3))
+PRICED = Supply(GPUS["H100"], on_demand=euros(4), spot=euros(2), lots=(Lot(8, 64, euros(3)),))
 
 
 def test_serving_is_priced_by_the_month_and_a_reservation_by_the_machine():
@@ -190,7 +190,7 @@ def test_a_run_is_priced_by_its_hours_and_a_reservation_by_whole_months():
 
 def test_reserving_wins_above_the_ratio_of_the_prices_and_currencies_are_not_compared():
     assert (PRICED.break_even(16), PRICED.break_even(4)) == (0.75, 1.5)
-    assert replace(PRICED, reserved=Money(Decimal(3), "USD")).break_even(16) is None
+    assert replace(PRICED, lots=(Lot(8, 64, Money(Decimal(3), "USD")),)).break_even(16) is None
 
 
 @pytest.mark.parametrize(
