@@ -94,6 +94,7 @@ def book_call(
         notes=notes,
         topic=topic,
         region=place.region if place else None,
+        eu_only=bool(place and place.eu_only),
         submission=submission,
     )
     if request:

@@ -133,11 +133,12 @@ class EnquiryForm(RegionForm):
         return self.cleaned_data.get("region") or Place()
 
     def topic(self) -> str:
-        region = self.place().region
+        place = self.place()
         gpu, count, market = (self.cleaned_data.get(name) for name in ("gpu", "count", "market"))
         if not gpu:
             return ""
-        parts = [f"{count:,} × {gpu}" if count else gpu, market and Market(market).label.lower(), region]
+        gpus = f"{count:,} × {gpu}" if count else gpu
+        parts = [gpus, market and Market(market).label.lower(), place.code and place]
         return ", ".join(map(str, filter(None, parts)))
 
     def query(self) -> dict[str, str]:

@@ -276,6 +276,7 @@ class Migration(migrations.Migration):
                 ("guests", models.JSONField(blank=True, default=list)),
                 ("notes", models.TextField(blank=True)),
                 ("topic", models.CharField(blank=True, max_length=200)),
+                ("eu_only", models.BooleanField(default=False, verbose_name="EU only")),
                 ("cancel_reason", models.TextField(blank=True)),
                 ("uid", models.UUIDField(default=uuid.uuid4, editable=False, unique=True)),
                 ("sequence", models.PositiveIntegerField(default=0, editable=False)),

@@ -61,6 +61,7 @@ class Call(Linked):
     # For a call with no request: the VM that it is about, in the catalogue's words, and where.
     topic = models.CharField(max_length=200, blank=True)
     region = models.ForeignKey(Region, models.SET_NULL, null=True, blank=True, related_name="+")
+    eu_only = models.BooleanField("EU only", default=False)
     cancel_reason = models.TextField(blank=True)  # for the host and the desk
 
     uid = models.UUIDField(default=uuid4, unique=True, editable=False)

@@ -37,7 +37,7 @@ CLASSES: dict[str, dict[Privacy, str]] = {
         PERSONAL: "name email company guests notes cancel_reason zone twelve_hour",
         STAFF: "host host_zone",
         SECRET: "link_key submission",
-        PLAIN: "reference status request start topic region uid sequence created_at changed_at",
+        PLAIN: "reference status request start topic region eu_only uid sequence created_at changed_at",
     },
     "bookings.Host": {
         STAFF: "user name email zone meeting_url",

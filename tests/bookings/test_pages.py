@@ -139,6 +139,13 @@ def test_a_link_from_launch_instance_says_what_the_call_is_about(client):
     assert client.get("/book/?gpu=Buy+now&count=x").context["topic"] == ""
 
 
+def test_a_call_with_no_request_remembers_that_the_data_must_stay_in_the_eu(client):
+    HostFactory()
+    RegionFactory()
+    client.post("/book/?gpu=h100&count=8&region=eu", answers())
+    assert Call.objects.values_list("topic", "eu_only").get() == ("8 × H100, any EU region", True)
+
+
 def test_with_no_slot_the_page_says_that_the_request_has_reached_sales(client):
     request = RequestFactory()
     assert f"Request {request} has reached our sales team" in client.get(booking_page(request)).text
