@@ -6,23 +6,27 @@ from itertools import pairwise
 from urllib.parse import quote, urlencode
 
 from django.conf import settings
-from django.db import transaction
+from django.db import IntegrityError, transaction
 from django.urls import reverse
 from django.utils import timezone
 
-from inventory.errors import Refused
+from inventory.errors import Conflict, Refused
 from inventory.models import GpuType, Market, Region, Stock
 from inventory.money import Money
 from inventory.signals import stock_changed
+from inventory.snapshot import announce_change
 
 
 @dataclass(frozen=True, kw_only=True)
 class StockReport:
+    """`currency` is for a row whose price is on request: the one that a later price will be in."""
+
     gpu: GpuType
     region: Region
     free_per_machine: list[int]
     market: str = Market.ON_DEMAND
     price: Money | None = None
+    currency: str | None = None
 
     @property
     def key(self) -> tuple[int, int, str]:
@@ -42,6 +46,18 @@ def report_stock(reports: Iterable[StockReport], *, by_hand: bool = False) -> li
     return rows
 
 
+@transaction.atomic
+def add_regions(drafts: Iterable[Region]) -> None:
+    """Store the regions that reports are the first to name. Several feeds may name one at the same time."""
+    for draft in sorted(drafts, key=lambda draft: draft.slug):
+        try:
+            stored, _ = Region.objects.get_or_create(name=draft.name, defaults={"slug": draft.slug})
+        except IntegrityError:
+            raise Conflict(f"Somebody has just added a region like {draft}. Report again.") from None
+        draft.pk, draft.slug = stored.pk, stored.slug
+    announce_change()
+
+
 def require_possible(gpu: GpuType, free_per_machine: list[int]) -> None:
     if not all(0 <= free <= gpu.per_machine for free in free_per_machine):
         raise Refused(f"A machine has 0 to {gpu.per_machine} {gpu} free.", field="free_per_machine")
@@ -53,6 +69,8 @@ def _store(report: StockReport, *, by_hand: bool) -> Stock:
     values = {"free_per_machine": report.free_per_machine, "reported_at": timezone.now(), "by_hand": by_hand}
     if report.price:
         values |= {"price_per_gpu_hour": report.price.amount, "currency": report.price.currency}
+    elif report.currency:
+        values["currency"] = report.currency
     row, _ = Stock.objects.update_or_create(
         gpu=gpu, region=report.region, market=report.market, defaults=values
     )

@@ -31,15 +31,24 @@ class CheckedBodies(Parser):
 
     def parse_body(self, request: HttpRequest) -> dict[str, Any]:
         body = vars(request)["checked_body"]
-        if request.method == "PATCH":
-            return body
-        return {name: value for name, value in body.items() if value is not None}
+        return body if request.method == "PATCH" else _without_nulls(body)
 
     def parse_querydict(
         self, data: MultiValueDict[str, Any], list_fields: list[str], request: HttpRequest
     ) -> dict[str, Any]:
         given = super().parse_querydict(data, list_fields, request)
         return {name: value for name, value in given.items() if value != ""}
+
+
+def _without_nulls(record: dict[str, Any]) -> dict[str, Any]:
+    """Also in the records of a list, such as the rows of a stock report."""
+    return {
+        name: [_without_nulls(row) if isinstance(row, dict) else row for row in value]
+        if isinstance(value, list)
+        else value
+        for name, value in record.items()
+        if value is not None
+    }
 
 
 def read_body(request: HttpRequest) -> dict[str, Any]:

@@ -1,33 +1,45 @@
+from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
+from functools import cached_property
 from typing import Any
 
+from django.db import transaction
 from django.http import HttpRequest
 from ninja import Field, Router, Schema
 
+from inventory import stock
 from inventory.api.capacity import WhereForm
 from inventory.api.numbers import WholeNumber
 from inventory.errors import Invalid, Refused
+from inventory.files.regions import RegionDrafts
+from inventory.files.report import Report
 from inventory.forms import require_valid
 from inventory.limits import MAX_LINE_CHARACTERS, MAX_MACHINES, MAX_PRICE
-from inventory.models import Market, Region, Stock
+from inventory.models import GpuType, Market, Region, Stock
 from inventory.money import Money
-from inventory.snapshot import Snapshot, snapshot
-from inventory.stock import StockReport, report_stock, require_possible
+from inventory.snapshot import snapshot
+from inventory.stock import StockReport, require_possible
 
 router = Router(tags=["Stock"])
 
 
 class ReportedStock(Schema):
     gpu: str = Field(max_length=MAX_LINE_CHARACTERS, examples=["H100"])
-    region: str = Field(max_length=MAX_LINE_CHARACTERS, examples=["frankfurt"])
+    region: str = Field(
+        max_length=MAX_LINE_CHARACTERS,
+        description="A name or slug. A new one is created, with no country.",
+        examples=["frankfurt"],
+    )
     market: Market = Market.ON_DEMAND
     free_per_machine: list[WholeNumber] = Field(
         max_length=MAX_MACHINES, description="The free GPUs of each machine. Full machines may be left out."
     )
     price_per_gpu_hour: Decimal | None = Field(None, ge=0, le=MAX_PRICE, description="Kept if left out.")
     currency: str | None = Field(
-        None, pattern=r"^[A-Za-z]{3}$", description="Kept if left out; EUR at first."
+        None,
+        pattern=r"^[A-Za-z]{3}$",
+        description="Kept if left out; EUR at first. Where there is a price, it changes only with a new one.",
     )
 
 
@@ -51,6 +63,11 @@ class StockList(Schema):
     stock: list[StockRow]
 
 
+class StoredStock(StockList):
+    regions_created: list[str]
+    notes: list[str] = Field(description="What the operator should put right in the sales desk.")
+
+
 @router.get("stock", response=StockList, summary="List the stock")
 def list_stock(request: HttpRequest, gpu: str = "", region: str = "") -> dict[str, Any]:
     """The GPUs that are free for VMs, as last reported."""
@@ -63,35 +80,72 @@ def list_stock(request: HttpRequest, gpu: str = "", region: str = "") -> dict[st
     }
 
 
-@router.put("stock", response=StockList, summary="Report stock")
-def put_stock(request: HttpRequest, body: StockUpdate) -> dict[str, Any]:
+@router.put("stock", response=StoredStock, summary="Report stock")
+def report_stock(request: HttpRequest, body: StockUpdate) -> dict[str, Any]:
     """Create or replace the rows that are named, all or none, and fire the alerts that they satisfy."""
-    known, reports, errors = snapshot(), [], {}
+    reader, reports, errors = RowReader(), [], {}
     for place, row in enumerate(body.stock):
         try:
-            reports.append(_report(row, known))
+            reports.append(reader.read(row))
         except Refused as refusal:
             errors[f"stock.{place}.{refusal.field}"] = [str(refusal)]
     if errors:
         raise Invalid(errors)
-    return {"stock": report_stock(reports)}
+    with transaction.atomic():
+        if reader.news.regions_created:
+            reader.regions.note_those_without_country()
+            stock.add_regions(reader.regions.unsaved.values())
+        rows = stock.report_stock(reports)
+    return {"stock": rows, "regions_created": reader.news.regions_created, "notes": reader.news.notes}
 
 
-def _report(row: ReportedStock, known: Snapshot) -> StockReport:
-    gpu, region, price = known.gpu(row.gpu), _region(row.region, known), None
-    require_possible(gpu, row.free_per_machine)
-    if row.price_per_gpu_hour is not None:
-        stored = Stock.objects.filter(gpu=gpu, region=region, market=row.market)
-        currency = row.currency or (stored.first() or Stock()).currency
-        price = Money(round(row.price_per_gpu_hour, 4), currency.upper())
-    return StockReport(
-        gpu=gpu, region=region, market=row.market, free_per_machine=row.free_per_machine, price=price
-    )
+class RowReader:
+    """Reads GPUs and regions as an import does."""
+
+    def __init__(self) -> None:
+        self.known, self.news = snapshot(), Report()
+
+    @cached_property
+    def regions(self) -> RegionDrafts:
+        return RegionDrafts(self.news)
+
+    def read(self, row: ReportedStock) -> StockReport:
+        gpu, region = self.known.gpu(row.gpu), self._region(row.region)
+        require_possible(gpu, row.free_per_machine)
+        if not gpu.sold_as_vm:
+            self.news.note(f"{gpu} is not sold as VMs, so its stock is on no page and fires no alert.")
+        currency = row.currency and row.currency.upper()
+        return StockReport(
+            gpu=gpu,
+            region=region,
+            market=row.market,
+            free_per_machine=row.free_per_machine,
+            price=_price(row, gpu, region, currency),
+            currency=currency,
+        )
+
+    def _region(self, name: str) -> Region:
+        with suppress(Refused):
+            return self.known.region(name)
+        try:
+            # Feeds send slugs, and a slug of one word is a name in lower case.
+            return self.regions.read(name.capitalize() if name.isalpha() and name.islower() else name)
+        except Refused:
+            raise Refused(
+                "Name the place where the machines stand, such as Frankfurt, in up to 80 characters.",
+                field="region",
+            ) from None
 
 
-def _region(name: str, known: Snapshot) -> Region:
-    """A report makes no region, or a slip of the pen would put stock where no alert looks for it."""
-    try:
-        return known.region(name)
-    except Refused as refusal:
-        raise Refused(f"{refusal} Add it under Regions in the sales desk first.", field="region") from None
+def _price(row: ReportedStock, gpu: GpuType, region: Region, currency: str | None) -> Money | None:
+    amount = row.price_per_gpu_hour
+    if amount is None and not currency:
+        return None
+    stored = Stock.objects.filter(gpu=gpu, region=region.pk, market=row.market).first() or Stock()
+    if amount is not None:
+        return Money(round(amount, 4), currency or stored.currency)
+    if stored.price and stored.currency != currency:
+        raise Refused(
+            f"The price is {stored.price}. To change to {currency}, give a new price.", field="currency"
+        )
+    return None

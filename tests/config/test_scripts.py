@@ -1,15 +1,26 @@
 """What people send who know only the names of the routes and their fields."""
 
-import pytest
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
 
+import pytest
+from django.db import connection
+
+from inventory.models import Region, Stock
 from inventory.terms import today
 from tests.inventory.factories import BlockFactory, RegionFactory
+from tests.support.tokens import client_with
 
 pytestmark = pytest.mark.django_db
 
 
 def post(client, path, **body):
     return client.post(f"/api/v1/{path}", body, "application/json")
+
+
+def report(client, *changes):
+    rows = [{"gpu": "H100", "region": "frankfurt", "free_per_machine": [8]} | each for each in changes]
+    return client.put("/api/v1/stock", {"stock": rows}, "application/json")
 
 
 def test_an_empty_value_in_a_query_counts_as_left_out(client):
@@ -34,16 +45,11 @@ def test_a_hold_takes_numbers_as_text_and_null_for_what_is_left_out(staff_api):
 
 
 def test_stock_takes_numbers_as_text_and_a_currency_in_lower_case(staff_api):
-    row = {"gpu": "H100", "region": RegionFactory().slug, "price_per_gpu_hour": "2.1", "currency": "usd"}
-
-    def report(free):
-        return staff_api.put(
-            "/api/v1/stock", {"stock": [row | {"free_per_machine": free}]}, "application/json"
-        )
-
-    [stored] = report(["8", 2]).json()["stock"]
+    row = {"free_per_machine": ["8", 2], "market": None, "price_per_gpu_hour": "2.1", "currency": "usd"}
+    [stored] = report(staff_api, row).json()["stock"]
     assert (stored["free_per_machine"], stored["currency"]) == ([8, 2], "USD")
-    assert [report(free).status_code for free in ([-1], [True], [1.5])] == [422] * 3
+    for free in ([-1], [True], [1.5]):
+        assert report(staff_api, {"free_per_machine": free}).status_code == 422
 
 
 @pytest.mark.parametrize(
@@ -54,7 +60,53 @@ def test_a_context_is_read_as_the_names_of_models_write_it(client, given, tokens
     assert client.get("/size/", {"context": given}).context["answer"].question.job.context == tokens
 
 
-def test_stock_for_a_region_that_is_not_there_says_how_to_add_it(staff_api):
-    row = {"gpu": "H100", "region": "frankfurt", "free_per_machine": [8]}
-    refusal = staff_api.put("/api/v1/stock", {"stock": [row]}, "application/json")
-    assert "Add it under Regions" in refusal.json()["errors"]["stock.0.region"][0]
+def test_a_feed_starts_on_an_empty_install_and_is_told_of_the_region_that_it_made(staff_api):
+    first = report(staff_api, {}, {"market": "spot", "region": "FRANKFURT", "price_per_gpu_hour": 1}).json()
+    assert [row["region"] for row in first["stock"]] == ["frankfurt"] * 2
+    assert first["regions_created"] == ["Frankfurt"]
+    assert first["notes"] == ["With no country, these do not count as in the EU: Frankfurt."]
+    assert report(staff_api, {}).json()["regions_created"] == []
+    alert = post(staff_api, "alerts", email="customer@example.com", gpu="H100", region="frankfurt")
+    assert alert.json()["status"] == "fired"
+
+
+def test_a_report_finds_a_region_by_any_spelling_that_an_import_would(staff_api):
+    RegionFactory(name="São Paulo", country="BR")
+    answer = report(staff_api, {"region": "sao_paulo"}).json()
+    assert (answer["stock"][0]["region"], answer["regions_created"]) == ("sao-paulo", [])
+
+
+def test_a_refused_report_makes_no_region(staff_api):
+    assert report(staff_api, {}, {}).status_code == 422
+    assert not Region.objects.exists()
+
+
+@pytest.mark.django_db(transaction=True)
+def test_feeds_that_start_together_share_the_region_that_they_make():
+    feeds = {gpu: client_with("stock:write") for gpu in ("H100", "H200", "B200", "L40S")}
+    together = Barrier(len(feeds))
+
+    def start(gpu):
+        together.wait()
+        try:
+            return report(feeds[gpu], {"gpu": gpu}).status_code
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(len(feeds)) as pool:
+        assert set(pool.map(start, feeds)) == {200}
+    assert (Region.objects.count(), Stock.objects.count()) == (1, len(feeds))
+
+
+def test_a_report_says_when_its_gpu_is_not_on_sale(staff_api):
+    RegionFactory()
+    [note] = report(staff_api, {"gpu": "B300"}).json()["notes"]
+    assert note.startswith("B300 is not sold as VMs")
+
+
+def test_a_currency_alone_is_kept_for_a_later_price_but_never_relabels_one(staff_api):
+    assert report(staff_api, {"currency": "USD"}).json()["stock"][0]["currency"] == "USD"
+    report(staff_api, {"price_per_gpu_hour": 2})
+    assert report(staff_api, {"currency": "usd"}).status_code == 200
+    assert list(report(staff_api, {"currency": "GBP"}).json()["errors"]) == ["stock.0.currency"]
+    assert str(Stock.objects.get().price) == "$2.00"

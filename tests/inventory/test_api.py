@@ -61,7 +61,8 @@ def test_stock_that_is_too_old_counts_as_not_known(client, clock):
     ("fault", "field"),
     [
         ({"gpu": "A100"}, "stock.1.gpu"),
-        ({"region": "atlantis"}, "stock.1.region"),
+        ({"region": "eu"}, "stock.1.region"),
+        ({"region": "Oslo", "gpu": "A10"}, "stock.1.gpu"),
         ({"free_per_machine": [9]}, "stock.1.free_per_machine"),
         ({}, "stock"),
     ],
