@@ -25,8 +25,8 @@ def set_alert(request: HttpRequest, body: NewAlert) -> Status[AlertState]:
     With an API token it waits at once. Without one, it starts when the address is confirmed by email.
     """
     given = body.model_dump(mode="json")
-    if _cluster_fields_in(given) and body.market == Market.SPOT:
-        raise Refused("A cluster is reserved, and has no spot market.", field="market")
+    if _cluster_fields_in(given):
+        _require_no_spot(body)
     form_class = ClusterAlertForm if _cluster_fields_in(given) else VmAlertForm
     form: AlertForm = require_valid(form_class(given))
     saved = lifecycle.set_alert(
@@ -50,6 +50,8 @@ def change_alert(request: HttpRequest, token: str, body: AlertChanges) -> AlertS
     alert, changes = alert_for(token), body.model_dump(mode="json", exclude_unset=True)
     if not alert.is_cluster and (fields := _cluster_fields_in(changes)):
         raise Refused("A VM alert cannot become a cluster alert. Set a new one.", field=fields[0])
+    if alert.is_cluster:
+        _require_no_spot(body)
     answers = answers_of(alert) | changes
     if changes.keys() & {"months", "weeks"}:
         answers.pop("term", None)
@@ -82,6 +84,11 @@ def send_test_event(request: HttpRequest, token: str) -> Status[Delivery]:
 def rotate_secret(request: HttpRequest, token: str) -> NewSecret:
     """Make a new webhook secret. The old one signs beside it for 24 hours."""
     return NewSecret(webhook_secret=webhook.rotate(alert=alert_for(token)))
+
+
+def _require_no_spot(cluster: AlertChanges) -> None:
+    if cluster.market == Market.SPOT:
+        raise Refused("A cluster is reserved, and has no spot market.", field="market")
 
 
 def _cluster_fields_in(given: dict[str, Any]) -> list[str]:

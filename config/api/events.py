@@ -104,7 +104,7 @@ WEBHOOKS = {
     "capacity": Webhook("An alert fired", ["capacity.available"], CapacityEvent),
     "test": Webhook("Somebody asked for a test event", ["webhook.test"], WebhookTestEvent),
     "request": Webhook(
-        "A request was sent or changed", _types("request", "created amended withdrawn"), "RequestOut"
+        "A request was sent or changed", _types("request", "created amended withdrawn"), "RequestState"
     ),
     "request_status": Webhook("A request's status changed", ["request.status_changed"], StatusEvent),
     "call": Webhook("A call was booked or changed", _types("call", " ".join(Change)), CallEvent),

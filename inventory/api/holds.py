@@ -31,7 +31,7 @@ class Extension(Schema):
     expires_at: datetime
 
 
-class ReservationChange(Schema):
+class ReservationChanges(Schema):
     count: Count | None = None
     start: date | None = None
     end: date | None = Field(None, description="Exclusive: later to extend, earlier to end early.")
@@ -103,7 +103,7 @@ def read_reservation(request: HttpRequest, reference: str) -> Allocation:
 
 
 @router.patch("reservations/{path:reference}", response=Commitment, summary="Change a reservation")
-def change_reservation(request: HttpRequest, reference: str, body: ReservationChange) -> Allocation:
+def change_reservation(request: HttpRequest, reference: str, body: ReservationChanges) -> Allocation:
     """Extend it, resize it or end it early. If the block has no room, 409."""
     form = ChangeForm(body.model_dump(), allocation=_find_reservation(reference))
     return require_valid(form).change(actor=actor_of(request))

@@ -11,6 +11,15 @@ def _not_a_switch(value: object) -> object:
     return value
 
 
-# `8`, `8.0` or `"8"`. A plain `int` would also take `true`, and hold or report one GPU.
+def _whole_or_text(value: object) -> int | str:
+    """Left to pydantic, a fault would be reported twice, under the names `field.int` and `field.str`."""
+    if not isinstance(_not_a_switch(value), int | float | str):
+        raise ValueError("Give a number or text.")
+    return int(value) if isinstance(value, int | float) and value == int(value) else str(value)
+
+
+# `8`, `8.0` or `"8"`. A plain `int` would also take `true`, and mean one GPU by it.
 WholeNumber = Annotated[int, BeforeValidator(_not_a_switch)]
 Count = Annotated[int, Field(ge=1, le=MAX_COUNT), BeforeValidator(_not_a_switch)]
+# As a command takes it: `32768` or `"32k"`. The route reads the text.
+Quantity = Annotated[int | str, BeforeValidator(_whole_or_text)]

@@ -8,6 +8,7 @@ from uuid import UUID
 from ninja import Field, Schema
 
 from inventory.api.choices import spelled_out
+from inventory.api.numbers import WholeNumber
 from inventory.models import Market
 from notifications.alerts.offers import Offer, offer_for
 from notifications.alerts.webhook import latest_deliveries
@@ -18,16 +19,18 @@ from notifications.models.messages import Message
 
 class AlertChanges(Schema):
     gpu: str | None = Field(None, examples=["H100"])
-    count: int | None = Field(None, description="For a VM, leave it out to hear when any GPU is free.")
+    count: WholeNumber | None = Field(
+        None, description="For a VM, leave it out to hear when any GPU is free."
+    )
     region: str | None = Field(None, description="A name or slug, or `eu`. Any region if left out.")
     market: Market | None = Field(None, description="For a VM. `on_demand` if left out.")
     webhook_url: str | None = None
     start: date | None = Field(None, description="With `months` or `weeks`, it makes this a cluster alert.")
     latest_start: date | None = None
-    months: int | None = None
-    weeks: int | None = None
+    months: WholeNumber | None = None
+    weeks: WholeNumber | None = None
     backup_gpu: str | None = None
-    backup_count: int | None = None
+    backup_count: WholeNumber | None = None
 
 
 class NewAlert(AlertChanges):

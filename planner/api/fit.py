@@ -7,25 +7,32 @@ from django.http import HttpRequest, JsonResponse
 from ninja import Field, Query, Router, Schema
 
 from inventory import limits
+from inventory.api.numbers import WholeNumber
 from inventory.forms import NeedForm, require_valid
 from planner.fit import Verdict, find_fit
 
 router = Router(tags=["Fit"])
 
 
-class NeedIn(Schema):
+class FitQuestion(Schema):
     gpu: str = Field(description="Any spelling that an import reads.", examples=["H100"])
-    count: int = Field(
+    count: WholeNumber = Field(
         description=f"From 1 to {limits.MAX_COUNT:,}; rounded up to whole machines.", examples=[64]
     )
     start: date = Field(description=f"From today to {limits.MAX_MONTHS_AHEAD} months ahead.")
-    months: int | None = Field(None, description=f"From 1 to {limits.MAX_MONTHS}. Give this or `weeks`.")
-    weeks: int | None = Field(None, description=f"From 1 to {limits.MAX_WEEKS}.")
+    months: WholeNumber | None = Field(
+        None, description=f"From 1 to {limits.MAX_MONTHS}. Give this or `weeks`."
+    )
+    weeks: WholeNumber | None = Field(None, description=f"From 1 to {limits.MAX_WEEKS}.")
     region: str | None = Field(None, description="A name or slug, or `eu`. Leave it out for any region.")
     backup_gpu: str | None = None
-    backup_count: int | None = Field(None, description="Overrules the equivalent count of the backup GPU.")
+    backup_count: WholeNumber | None = Field(
+        None, description="Overrules the equivalent count of the backup GPU."
+    )
     latest_start: date | None = Field(None, description="An option that starts by this day still fits.")
-    min_count: int | None = Field(None, description="An option with at least this many GPUs still fits.")
+    min_count: WholeNumber | None = Field(
+        None, description="An option with at least this many GPUs still fits."
+    )
 
 
 class FitOption(Schema):
@@ -54,7 +61,7 @@ class FitAnswer(Schema):
 
 
 @router.get("fit", response=FitAnswer, summary="Ask whether a need fits")
-def get_fit(request: HttpRequest, need: Query[NeedIn]) -> JsonResponse:
+def check_fit(request: HttpRequest, need: Query[FitQuestion]) -> JsonResponse:
     """The verdict with one sentence of reason, and the options with the least change first."""
     form = require_valid(NeedForm(need.model_dump()))
     # Checking the answer against its schema on each call would take as long as finding it. A test does that.

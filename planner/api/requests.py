@@ -10,26 +10,22 @@ from ninja.pagination import paginate
 from pydantic import model_validator
 
 from inventory.api.choices import spelled_out
+from inventory.api.numbers import WholeNumber
 from inventory.forms import NeedForm, require_valid
 from inventory.history import actor_of
 from inventory.needs import Need
 from notifications.links import absolute
-from planner.api.fit import FitOption, NeedIn
+from planner.api.fit import FitOption, FitQuestion
 from planner.models.requests import Request
+from planner.requests import lifecycle
 from planner.requests.answers import request_json
 from planner.requests.forms import ContactForm, NotesForm
-from planner.requests.lifecycle import (
-    amend_request,
-    booking_path,
-    request_for,
-    submit_request,
-    withdraw_request,
-)
+from planner.requests.lifecycle import booking_path, request_for
 
 router = Router(tags=["Requests"])
 
 
-class RequestIn(NeedIn):
+class NewRequest(FitQuestion):
     name: str
     email: str
     company: str | None = None
@@ -43,19 +39,19 @@ class RequestChanges(Schema):
     """What is left out stays as it is, and null clears an optional answer."""
 
     gpu: str | None = None
-    count: int | None = None
+    count: WholeNumber | None = None
     start: date | None = None
-    months: int | None = None
-    weeks: int | None = None
+    months: WholeNumber | None = None
+    weeks: WholeNumber | None = None
     region: str | None = None
     backup_gpu: str | None = None
-    backup_count: int | None = None
+    backup_count: WholeNumber | None = None
     latest_start: date | None = None
-    min_count: int | None = None
+    min_count: WholeNumber | None = None
     notes: str | None = None
 
 
-class RequestOut(Schema):
+class RequestState(Schema):
     reference: str
     status: Annotated[Request.Status, spelled_out(Request.Status)]
     created_at: datetime
@@ -82,10 +78,14 @@ class RequestOut(Schema):
         return handler(request_json(value) if isinstance(value, Request) else value)
 
 
-class OwnRequest(RequestOut):
+class OwnRequest(RequestState):
     token: str = Field(description="Private: it reads, amends and withdraws the request, and books its call.")
     url: str = Field(description="The private page of the request.")
     booking_url: str = Field(description="The private page that books its call.")
+
+
+class NewRequestForm(NeedForm, ContactForm):
+    """One form, so that one answer names every fault."""
 
 
 def _own(request: Request) -> dict[str, Any]:
@@ -94,13 +94,12 @@ def _own(request: Request) -> dict[str, Any]:
 
 
 @router.post("requests", response={201: OwnRequest}, summary="Send a request")
-def create_request(request: HttpRequest, body: RequestIn) -> Status[dict[str, Any]]:
+def send_request(request: HttpRequest, body: NewRequest) -> Status[dict[str, Any]]:
     """A request is taken whether or not it fits. The customer and sales each get an email."""
-    given = body.model_dump()
-    need = require_valid(NeedForm(given)).need()
-    sent = submit_request(
-        need=need,
-        **require_valid(ContactForm(given)).contact(),
+    form = require_valid(NewRequestForm(body.model_dump()))
+    sent = lifecycle.submit_request(
+        need=form.need(),
+        **form.contact(),
         option_key=body.option,
         source=Request.Source.API,
         actor=actor_of(request),
@@ -108,7 +107,7 @@ def create_request(request: HttpRequest, body: RequestIn) -> Status[dict[str, An
     return Status(201, _own(sent))
 
 
-@router.get("requests", response=list[RequestOut], summary="List requests")
+@router.get("requests", response=list[RequestState], summary="List requests")
 @paginate
 def list_requests(
     request: HttpRequest, status: Annotated[Request.Status, spelled_out(Request.Status)] | None = None
@@ -125,12 +124,12 @@ def read_request(request: HttpRequest, token: str) -> dict[str, Any]:
 
 
 @router.patch("requests/{token}", response=OwnRequest, summary="Amend a request")
-def change_request(request: HttpRequest, token: str, body: RequestChanges) -> dict[str, Any]:
+def amend_request(request: HttpRequest, token: str, body: RequestChanges) -> dict[str, Any]:
     """A change to the need drops the chosen option and withdraws any quote. A closed request answers 409."""
     found, changes = request_for(token), body.model_dump(exclude_unset=True)
     notes = require_valid(NotesForm({"notes": changes.pop("notes", found.notes)})).cleaned_data["notes"]
     need = _changed(found.need, changes) if changes else found.need
-    return _own(amend_request(request=found, need=need, notes=notes, actor=actor_of(request)))
+    return _own(lifecycle.amend_request(request=found, need=need, notes=notes, actor=actor_of(request)))
 
 
 def _changed(need: Need, changes: dict[str, Any]) -> Need:
@@ -140,8 +139,7 @@ def _changed(need: Need, changes: dict[str, Any]) -> Need:
     return require_valid(NeedForm(before | changes)).need()
 
 
-@router.delete("requests/{token}", response={204: None}, summary="Withdraw a request")
-def delete_request(request: HttpRequest, token: str) -> Status[None]:
+@router.delete("requests/{token}", response=OwnRequest, summary="Withdraw a request")
+def withdraw_request(request: HttpRequest, token: str) -> dict[str, Any]:
     """Frees its hold and cancels its call. A request that was won or lost answers 409."""
-    withdraw_request(request=request_for(token), actor=actor_of(request))
-    return Status(204, None)
+    return _own(lifecycle.withdraw_request(request=request_for(token), actor=actor_of(request)))

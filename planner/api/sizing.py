@@ -8,8 +8,8 @@ from django.http import HttpRequest, HttpResponse
 from ninja import Field, Router
 from pydantic import BaseModel
 
+from inventory.api.numbers import Count, Quantity
 from inventory.errors import Refused
-from inventory.limits import MAX_COUNT
 from inventory.snapshot import Snapshot, snapshot
 from planner.sizing.answer import Question, SetUp, answer
 from planner.sizing.cost import Supply
@@ -32,38 +32,38 @@ def _one_of(name: str, default: str = "") -> Any:
     return Field(None, description=f"One of {choices}. By default {default or f'`{getattr(Job, name)}`'}.")
 
 
-class SizingIn(BaseModel):
-    model: str | int | None = Field(
+class SizingQuestion(BaseModel):
+    model: Quantity | None = Field(
         None, description="A parameter count, a preset, or a hub name or URL.", examples=["Llama 3.1 70B"]
     )
     config: dict[str, Any] | None = Field(None, description="A `config.json`, in place of `model`.")
     job: str | None = _one_of("job")
     gpu: str | None = Field(None, description="Any spelling that an import reads. By default every type.")
-    count: int | None = Field(
-        None, ge=1, le=MAX_COUNT, description="Describe this count, whether or not it fits."
-    )
+    count: Count | None = Field(None, description="Describe this count, whether or not it fits.")
     precision: str | None = _one_of("precision", "the config's")
-    context: int | str | None = Field(
+    context: Quantity | None = Field(
         None, description="Tokens in a request or a training sequence: a number, or text such as `32k`."
     )
-    requests: int | None = Field(None, description="Requests to serve at once.")
+    requests: Quantity | None = Field(None, description="Requests to serve at once.")
     utilization: float | None = Field(None, description="The share of memory that the engine may take.")
     kv_precision: str | None = _one_of("kv_precision")
-    batch: int | None = Field(None, description="Sequences a GPU.")
-    tokens: int | str | None = Field(None, description="Tokens to train on: a number, or text such as `2T`.")
-    deadline_days: int | None = Field(None, description="Raises the count until the slow end meets it.")
+    batch: Quantity | None = Field(None, description="Sequences a GPU.")
+    tokens: Quantity | None = Field(None, description="Tokens to train on: a number, or text such as `2T`.")
+    deadline_days: Quantity | None = Field(None, description="Raises the count until the slow end meets it.")
     states: str | None = _one_of("states")
     optimizer: str | None = _one_of("optimizer")
     sharding: str | None = _one_of("sharding")
     checkpointing: str | None = _one_of("checkpointing")
-    tensor_parallel: int | None = Field(None, description="In training, the GPUs that share each sequence.")
+    tensor_parallel: Quantity | None = Field(
+        None, description="In training, the GPUs that share each sequence."
+    )
     chunked_loss: bool | None = None
     compiled: bool | None = None
     accumulation: bool | None = None
-    lora_rank: int | None = None
+    lora_rank: Quantity | None = None
     lora_targets: str | None = _one_of("lora_targets")
     versus_gpu: str | None = Field(None, description="A second set-up to describe.")
-    versus_count: int | None = Field(None, ge=1, le=MAX_COUNT)
+    versus_count: Count | None = None
     eu_only: bool = Field(False, description="Count only prices and stock in the EU.")
 
 
@@ -139,7 +139,7 @@ class SizingTier(BaseModel):
     failure: str
 
 
-class SizingOut(BaseModel):
+class SizingAnswer(BaseModel):
     model: str
     job: str
     summary: str
@@ -161,8 +161,8 @@ class SizingOut(BaseModel):
     notes: list[str]
 
 
-@router.post("sizing", response=SizingOut, summary="Size a model")
-def post_sizing(request: HttpRequest, body: SizingIn) -> HttpResponse:
+@router.post("sizing", response=SizingAnswer, summary="Size a model")
+def size_model(request: HttpRequest, body: SizingQuestion) -> HttpResponse:
     """The first cut and the detailed estimate on each GPU type, with time, cost and a recommendation."""
     known = snapshot()
     given = {name: value for name, value in vars(body).items() if value is not None and hasattr(Job, name)}
@@ -193,7 +193,7 @@ def _gpu(known: Snapshot, spelling: str | None, *, field: str) -> str | None:
         raise Refused(str(refusal), field=field) from None
 
 
-def _model(body: SizingIn) -> Model:
+def _model(body: SizingQuestion) -> Model:
     if (body.model is None) == (body.config is None):
         raise Refused("Give either model or config.", field="model")
     return (

@@ -40,10 +40,10 @@ def test_every_operation_is_described_and_typed(served):
         assert operation["description"], name
         assert operation["tags"], name
         assert {"422", "503"} <= set(operation["responses"]), name
-        successes = {status: each for status, each in operation["responses"].items() if status < "300"}
+        successes = [each for status, each in operation["responses"].items() if status < "300"]
         assert successes, name
-        for status, response in successes.items():
-            assert status == "204" or response["content"]["application/json"]["schema"], name
+        for response in successes:
+            assert response["content"]["application/json"]["schema"], name
     ids = [operation["operationId"] for _, operation in operations(served)]
     assert len(set(ids)) == len(ids)
 

@@ -110,3 +110,37 @@ def test_a_currency_alone_is_kept_for_a_later_price_but_never_relabels_one(staff
     assert report(staff_api, {"currency": "usd"}).status_code == 200
     assert list(report(staff_api, {"currency": "GBP"}).json()["errors"]) == ["stock.0.currency"]
     assert str(Stock.objects.get().price) == "$2.00"
+
+
+@pytest.mark.parametrize("path", ["sizing", "requests", "alerts"])
+def test_true_is_not_taken_for_one_gpu(client, path):
+    body = {"model": "70B", "gpu": "H100", "start": today(), "months": 1, "name": "Sample Customer"}
+    answer = post(client, path, **body, email="customer@example.com", count=True)
+    assert list(answer.json()["errors"]) == ["count"]
+
+
+def test_sizing_takes_the_numbers_that_the_command_takes(client):
+    by_text, by_number = (
+        post(client, "sizing", model=model, gpu="H200", requests=requests).json()
+        for model, requests in (("70B", "2,000"), (7e10, 2000))
+    )
+    assert by_text == by_number
+    assert by_text["parameters"] == 70_000_000_000
+
+
+@pytest.mark.parametrize("fault", [{"model": ["70B"]}, {"context": 1.5}, {"tokens": {}}, {"batch": True}])
+def test_a_fault_in_a_number_or_text_is_reported_under_its_own_field(client, fault):
+    assert list(post(client, "sizing", **{"model": "70B"} | fault).json()["errors"]) == list(fault)
+
+
+def test_one_answer_names_the_faults_of_the_need_and_of_the_contact(client):
+    answer = post(client, "requests", gpu="A10", count=8, start=today(), months=37, name="A", email="nobody")
+    assert set(answer.json()["errors"]) == {"gpu", "months", "email"}
+
+
+def test_a_cluster_alert_cannot_be_changed_to_spot(client):
+    alert = post(
+        client, "alerts", email="customer@example.com", gpu="H100", count=64, start=today(), months=6
+    )
+    answer = client.patch(f"/api/v1/alerts/{alert.json()['token']}", {"market": "spot"}, "application/json")
+    assert list(answer.json()["errors"]) == ["market"]

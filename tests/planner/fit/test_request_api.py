@@ -57,7 +57,7 @@ def test_the_notes_can_be_amended_after_the_start_has_passed(client, new_year):
 
 def test_a_withdrawn_request_cannot_be_amended_and_a_won_one_cannot_be_withdrawn(client):
     token = post(client).json()["token"]
-    assert client.delete(f"/api/v1/requests/{token}").status_code == 204
+    assert client.delete(f"/api/v1/requests/{token}").json()["status"] == "withdrawn"
     assert patch(client, token, count=8).status_code == 409
     assert client.delete(f"/api/v1/requests/{RequestFactory(status='won').private_token}").status_code == 409
 

@@ -16,7 +16,7 @@ from django.utils import timezone
 from inventory.models import Stock
 from inventory.snapshot import snapshot
 from inventory.terms import add_months, today
-from planner.api.sizing import SizingOut
+from planner.api.sizing import SizingAnswer
 from planner.sizing_tool.saved import saved_sizing
 from planner.sizing_tool.supply import supplies
 from planner.views import size as size_view
@@ -89,7 +89,7 @@ def test_the_page_the_command_and_the_api_give_the_same_figures(client, question
     flags = [part for name, value in question.items() for part in (f"--{name.replace('_', '-')}", value)]
     result = post(client, model="Llama 3.1 70B", **question).json()
     assert result == json.loads(command("Llama 3.1 70B", *flags, "--json"))
-    assert SizingOut.model_validate(result).model_dump(mode="json") == result
+    assert SizingAnswer.model_validate(result).model_dump(mode="json") == result
 
     detailed = result["options"][0]["detailed"]
     figure = detailed.get("concurrent_requests") or f"{detailed['peak_bytes_per_gpu'] / 2**30:.1f} GiB"
