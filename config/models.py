@@ -11,9 +11,9 @@ class Scope(models.TextChoices):
     RESERVATIONS_READ = "reservations:read", "Read reservations"
     RESERVATIONS_WRITE = "reservations:write", "Change reservations"
     REQUESTS_READ = "requests:read", "List customers' requests"
-    REQUESTS_WRITE = "requests:write", "Send requests with no rate limit"
-    CALLS_WRITE = "calls:write", "Book calls with no rate limit"
-    ALERTS_WRITE = "alerts:write", "Set alerts that need no confirmation"
+    REQUESTS_WRITE = "requests:write", "Send and change requests with no rate limit"
+    CALLS_WRITE = "calls:write", "Book and change calls with no rate limit"
+    ALERTS_WRITE = "alerts:write", "Set alerts that need no confirmation, with no rate limit"
     METRICS_READ = "metrics:read", "Read metrics"
 
 

@@ -50,6 +50,13 @@ def test_one_client_is_limited_whatever_it_claims_but_a_token_is_not(ask, staff_
     assert ask(ip="192.0.2.2").status_code == ask(through=staff_api).status_code == 201
 
 
+def test_a_program_that_set_an_alert_with_its_token_is_not_limited_in_changing_it(client, staff_api):
+    alert = staff_api.post("/api/v1/alerts", {"email": "ann@example.com", "gpu": "H100"}, "application/json")
+    arm, tries = f"/api/v1/alerts/{alert.json()['token']}/arm", range(MAIL_BY_CLIENT.most + 1)
+    assert {staff_api.post(arm, {}, "application/json").status_code for _ in tries} == {200}
+    assert [client.post(arm, {}, "application/json").status_code for _ in tries][-2:] == [200, 429]
+
+
 def test_mistakes_use_up_only_the_wide_limit_on_forms(ask):
     assert {ask(name="").status_code for _ in range(WRITES.most - 1)} == {422}
     assert [ask().status_code, ask().status_code] == [201, 429]
