@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 from uuid import uuid4
 
@@ -140,3 +141,39 @@ def test_a_port_in_use_is_named(install):
     assert result.returncode == 1
     assert f"port {install.port}: Address already in use" in result.stderr
     assert "Traceback" not in result.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a second loopback address")
+def test_the_address_that_is_printed_is_the_one_that_it_listens_on(install):
+    url = f"http://127.0.0.2:{install.port}"
+    assert url in install.serve("--host", "127.0.0.2")
+    assert requests.get(url).ok
+
+
+def test_the_version_is_the_products_and_not_djangos(install):
+    assert install.run("--version").stdout.strip() == version("gpu-planner")
+
+
+def test_a_data_folder_that_cannot_be_made_is_named(install):
+    Path(install.env["PLANNER_DATA_DIR"]).touch()
+    result = install.run("size", "70B")
+    assert result.stderr.startswith("gpu-planner cannot start: PLANNER_DATA_DIR must be a folder")
+
+
+def test_a_database_that_is_not_ready_is_named(install):
+    if install.env["DATABASE_URL"]:
+        cause = "Run: gpu-planner migrate"
+    else:
+        cause = "planner.sqlite3 cannot be used: file is not a database."
+        (install.folder / "data").mkdir()
+        (install.folder / "data/planner.sqlite3").write_text("Some other file of the same name.")
+    [line] = install.run("size", "70B").stderr.splitlines()
+    assert line.endswith(cause)
+
+
+def test_a_reader_that_stops_early_gets_no_traceback(install):
+    reader, writer = os.pipe()
+    os.close(reader)
+    result = subprocess.run([COMMAND, "help"], env=install.env, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (result.returncode, result.stderr) == (128 + signal.SIGPIPE, b"")

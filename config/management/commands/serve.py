@@ -11,12 +11,15 @@ from django.core.management import CommandError
 from django.db import connection
 
 from config.cli import migrate_if_behind
+from config.running.environment import is_public
 from config.running.supervisor import ChildFailed, supervise
 from config.sample.loading import load_sample_data, new_sample_login
 from inventory.commands import PlainCommand
 
 # Each thread keeps one database connection.
 WEB_THREADS = 8
+# How this machine reaches a server that was told to listen on one of these.
+LOOPBACK_OF = {"0.0.0.0": "127.0.0.1", "localhost": "127.0.0.1", "::": "::1"}
 
 
 class Command(PlainCommand):
@@ -24,7 +27,7 @@ class Command(PlainCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--demo", action="store_true", help="fill an empty install with sample data")
-        parser.add_argument("--host", default="127.0.0.1")
+        parser.add_argument("--host", default="127.0.0.1", help="the address to listen on")
         parser.add_argument("--port", type=int, default=8000)
         parser.add_argument("--processes", type=int, default=1, help="how many web processes to run")
         parser.add_argument(
@@ -37,7 +40,7 @@ class Command(PlainCommand):
         if demo and only:
             raise CommandError("--demo cannot be used with --only.")
         if not os.environ.get("PLANNER_SITE_URL"):
-            settings.PLANNER_SITE_URL = os.environ["PLANNER_SITE_URL"] = f"http://127.0.0.1:{port}"
+            settings.PLANNER_SITE_URL = os.environ["PLANNER_SITE_URL"] = _own_address(host, port)
         # glibc would give each thread a heap of its own, though Python runs one thread at a time.
         os.environ.setdefault("MALLOC_ARENA_MAX", "1")
         commands = _commands(host, port, processes)
@@ -57,6 +60,16 @@ class Command(PlainCommand):
             )
         except ChildFailed as failure:
             raise CommandError(str(failure)) from None
+
+
+def _own_address(host: str, port: int) -> str:
+    host = LOOPBACK_OF.get(host, host)
+    url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    if is_public(url):
+        raise CommandError(
+            f"{host} is a public address. Set PLANNER_SITE_URL to the site's https:// address."
+        )
+    return url
 
 
 def _commands(host: str, port: int, processes: int) -> dict[str, list[str]]:
@@ -84,7 +97,7 @@ def _require_free(host: str, port: int) -> None:
 
 
 def _answers(host: str, port: int) -> bool:
-    probe = HTTPConnection({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port, timeout=1)
+    probe = HTTPConnection(LOOPBACK_OF.get(host, host), port, timeout=1)
     try:
         probe.request("GET", "/healthz")
         return bool(probe.getresponse())
