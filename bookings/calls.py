@@ -17,10 +17,11 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from bookings import invitations
-from bookings.availability import availability_for, schedules_of
+from bookings.availability import availability_for
 from bookings.clock import Clock
 from bookings.models.calls import LINK_PURPOSE, Call
 from bookings.models.hosts import Host
+from bookings.schedules import schedules_of
 from bookings.slots import clashes
 from inventory.errors import Conflict, Refused
 from inventory.history import record

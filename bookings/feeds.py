@@ -10,6 +10,7 @@ from django.utils import timezone
 from bookings.calendars.busy import BusyTimes, read_busy_times
 from bookings.calendars.components import MAX_FEED_BYTES
 from bookings.models import BusyFeed, Host
+from bookings.models.hosts import new_reading
 from inventory.errors import Refused
 from notifications.http import fetch
 from notifications.links import absolute
@@ -79,7 +80,7 @@ def _keep(feed: BusyFeed, times: BusyTimes) -> None:
     if feed.failing_since:
         withdraw(about=feed, kinds=[FAILED])
     feed.busy, feed.warnings, feed.read_at = times.spans, times.warnings, timezone.now()
-    feed.error, feed.failing_since = "", None
+    feed.reading, feed.error, feed.failing_since = new_reading(), "", None
     feed.save()
 
 

@@ -5,7 +5,7 @@ only, where a day's hours become instants.
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
 from functools import lru_cache
@@ -20,7 +20,7 @@ Span = tuple[int, int]
 """A half-open range: seconds since the epoch, or for hours, minutes on the clock since midnight."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Schedule:
     """All that decides one host's slots."""
 
@@ -34,6 +34,14 @@ class Schedule:
     daily_cap: int | None = None
     busy: Sequence[Span] = ()
     calls: Sequence[int] = ()  # their starts
+    _starts_by_day: dict[int, list[int]] = field(default_factory=dict, init=False, repr=False)
+
+    def starts_around(self, now: int) -> list[int]:
+        """Every free start that the horizon takes in at some time of this UTC day, worked out once."""
+        day = now - now % DAY_SECONDS
+        if day not in self._starts_by_day:
+            self._starts_by_day[day] = _free_starts(self, day, day + (self.horizon_days + 1) * DAY_SECONDS)
+        return self._starts_by_day[day]
 
 
 def merge(spans: Iterable[Span]) -> list[Span]:
@@ -47,22 +55,12 @@ def merge(spans: Iterable[Span]) -> list[Span]:
     return merged
 
 
-def free_slots(
-    schedule: Schedule, *, start: int, end: int, now: int, other_than: Set[int] = frozenset()
-) -> list[int]:
+def free_slots(schedule: Schedule, *, start: int, end: int, now: int) -> list[int]:
     """The starts in [start, end) at which the host can take a call, in order."""
     start = max(start, now + schedule.notice_hours * 3600)
     end = min(end, now + schedule.horizon_days * DAY_SECONDS)
-    if start >= end:
-        return []
-    slots = [
-        slot
-        for opens, closes in _open_spans(schedule, start, end)
-        for slot in range(opens, closes - CALL_SECONDS + 1, CALL_SECONDS)
-        if slot not in other_than and start <= slot < end
-    ]
-    ruled_out = _ruled_out(schedule, slots[0], slots[-1] + 1) if slots else []
-    return [slot for slot in slots if not bisect_right(ruled_out, slot) % 2]
+    starts = schedule.starts_around(now)
+    return starts[bisect_left(starts, start) : bisect_left(starts, end)]
 
 
 def clashes(schedule: Schedule, *, start: int) -> bool:
@@ -80,6 +78,16 @@ def instant(zone: ZoneInfo, day: date, minute: int = 0) -> int:
     # The clocks skip this time, so find the moment of the jump.
     gap = range(second, first + 1)
     return gap[bisect_left(gap, wall, key=lambda at: datetime.fromtimestamp(at, zone).replace(tzinfo=None))]
+
+
+def _free_starts(schedule: Schedule, start: int, end: int) -> list[int]:
+    ruled_out = _ruled_out(schedule, start, end)
+    return [
+        slot
+        for opens, closes in _open_spans(schedule, start, end)
+        for slot in range(opens, closes - CALL_SECONDS + 1, CALL_SECONDS)
+        if start <= slot < end and not bisect_right(ruled_out, slot) % 2
+    ]
 
 
 def _ruled_out(schedule: Schedule, start: int, end: int) -> list[int]:

@@ -189,6 +189,6 @@ def _save(allocation: Allocation, change: str, text: str, *, actor: str) -> Allo
     allocation.save()
     record(allocation, text, actor=actor)
     freed = change in ("changed", "released", "expired")
-    announce_change(freed_gpu_ids=[allocation.block.gpu_id] if freed else [])
+    announce_change(freed_gpu_ids=[allocation.block.gpu_id] if freed else [], allocations_of=allocation.block)
     allocation_changed.send(Allocation, allocation=allocation, change=change, actor=actor)
     return allocation

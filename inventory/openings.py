@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 from inventory.limits import MAX_MONTHS_AHEAD
 from inventory.models import Block
@@ -15,7 +16,7 @@ from inventory.timeline import Timeline
 SHORTEST_TERM = Length(weeks=1)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Opening:
     """`count` GPUs, in whole machines, are free from `start` for the block's minimum term or longer."""
 
@@ -28,13 +29,30 @@ class Opening:
 @lru_cache(maxsize=1)
 def current_openings(known: Snapshot, since: date) -> tuple[Opening, ...]:
     """By GPU type, then soonest first."""
-    found = [
-        opening
-        for block in known.blocks
-        if block.listed
-        for opening in _openings_in(block, known.timelines[block.pk], since)
-    ]
-    return tuple(sorted(found, key=lambda opening: (opening.block.gpu_id, opening.start, -opening.count)))
+    return tuple(sorted((each for own in openings_by_block(known, since) for each in own), key=in_order))
+
+
+def in_order(opening: Opening) -> tuple[int, date, int]:
+    return opening.block.gpu_id, opening.start, -opening.count
+
+
+def openings_by_block(known: Snapshot, since: date) -> list[list[Opening]]:
+    """Those of each listed block that has any, soonest first."""
+    kept, found = _kept_for(since), []
+    for block in known.blocks:
+        if block.listed:
+            timeline = known.timelines[block.pk]
+            if (own := kept.get(timeline)) is None:
+                own = kept[timeline] = list(_openings_in(block, timeline, since))
+            if own:
+                found.append(own)
+    return found
+
+
+@lru_cache(maxsize=1)
+def _kept_for(since: date) -> WeakKeyDictionary[Timeline, list[Opening]]:
+    """A block's openings last as long as its timeline, which a write to another block leaves alone."""
+    return WeakKeyDictionary()
 
 
 def _openings_in(block: Block, timeline: Timeline, since: date) -> Iterator[Opening]:

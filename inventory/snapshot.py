@@ -2,35 +2,44 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from functools import cached_property
 from threading import Lock
-from uuid import UUID, uuid4
 
-from django.db import connection
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from inventory.catalogue import GpuSpec
 from inventory.errors import Refused
 from inventory.gpu_names import match_gpu
-from inventory.models import Allocation, Block, CapacityVersion, GpuSpelling, GpuType, Region
+from inventory.models import Allocation, AllocationQuerySet, Block, GpuSpelling, GpuType, Region
 from inventory.signals import capacity_changed
 from inventory.timeline import Timeline
+from inventory.versions import advance_version, blocks_between, current_version
 
 
 @dataclass(eq=False)
 class Snapshot:
     """Shared between threads: read its model instances, and never change them."""
 
-    version: UUID | str | None
-    next_expiry: datetime | None
+    version: str | None
     gpus: dict[str, GpuType]
     spellings: dict[str, str]
     regions: list[Region]
     blocks: list[Block]
     timelines: dict[int, Timeline]
+    expiries: dict[int, datetime]  # of each block's next hold
+
+    @cached_property
+    def _next_expiry(self) -> datetime | None:
+        return min(self.expiries.values(), default=None)
+
+    def blocks_with_expired_holds(self) -> set[int]:
+        now = timezone.now()
+        if self._next_expiry is None or self._next_expiry > now:
+            return set()
+        return {pk for pk, expiry in self.expiries.items() if expiry <= now}
 
     @cached_property
     def specs(self) -> list[GpuSpec]:
@@ -66,18 +75,19 @@ _loading = Lock()
 def snapshot() -> Snapshot:
     """The present state, for one query as long as nothing was written and no hold has expired."""
     global _latest
-    with connection.cursor() as cursor:
-        # Every public answer runs this, and the ORM takes longer to build it than the database to run it.
-        cursor.execute("SELECT value FROM inventory_capacityversion")
-        (version,) = cursor.fetchone() or (None,)
+    version = current_version()
     with _loading:
-        expired = _latest and _latest.next_expiry and _latest.next_expiry <= timezone.now()
+        expired = _latest.blocks_with_expired_holds() if _latest else set()
         if _latest is None or version is None or _latest.version != version or expired:
-            _latest = _load(version)
+            written = blocks_between(_latest.version, version) if _latest else None
+            if _latest is None or written is None:
+                _latest = _load(version)
+            else:
+                _latest = _reread(_latest, version, block_ids=written | expired)
         return _latest
 
 
-def _load(version: UUID | str | None) -> Snapshot:
+def _load(version: str | None) -> Snapshot:
     # A write may commit between these queries. Reading blocks first means that none of them is
     # seen without its GPU type, its region or the reservations that it arrived with.
     blocks = list(Block.objects.all())
@@ -86,28 +96,44 @@ def _load(version: UUID | str | None) -> Snapshot:
     blocks = [block for block in blocks if block.gpu_id in gpus and block.region_id in regions]
     for block in blocks:
         block.gpu, block.region = gpus[block.gpu_id], regions[block.region_id]
-
-    taken: defaultdict[int, list[tuple[date, date, int]]] = defaultdict(list)
-    expiries = []
-    rows = Allocation.objects.live().values_list("block", "start", "end", "count", "status", "expires_at")
-    for block_id, start, end, count, status, expires_at in rows:
-        taken[block_id].append((start, end, count))
-        if expires_at and status == Allocation.Status.HELD:
-            expiries.append(expires_at)
+    timelines, expiries = _timelines_of(blocks, Allocation.objects.live())
     return Snapshot(
         version=version,
-        next_expiry=min(expiries, default=None),
         gpus={gpu.name: gpu for gpu in gpus.values()},
         spellings=dict(GpuSpelling.objects.values_list("spelling", "gpu__name")),
         regions=list(regions.values()),
         blocks=blocks,
-        timelines={block.pk: block.timeline_with(taken[block.pk]) for block in blocks},
+        timelines=timelines,
+        expiries=expiries,
     )
 
 
-def announce_change(*, freed_gpu_ids: Iterable[int] = ()) -> None:
-    """Outdate every process's snapshot. Call it in the writing transaction, once its blocks are locked."""
-    if not CapacityVersion.objects.update(value=uuid4()):
-        CapacityVersion.objects.update_or_create(pk=1, defaults={"value": uuid4()})
+def _reread(old: Snapshot, version: str | None, *, block_ids: set[int]) -> Snapshot:
+    """The other blocks keep the very same timelines, and so whatever readers have worked out from them."""
+    blocks = [block for block in old.blocks if block.pk in block_ids]
+    timelines, expiries = _timelines_of(blocks, Allocation.objects.live().filter(block__in=block_ids))
+    kept = {pk: expiry for pk, expiry in old.expiries.items() if pk not in block_ids}
+    return replace(old, version=version, timelines=old.timelines | timelines, expiries=kept | expiries)
+
+
+def _timelines_of(
+    blocks: list[Block], live: AllocationQuerySet
+) -> tuple[dict[int, Timeline], dict[int, datetime]]:
+    taken: defaultdict[int, list[tuple[date, date, int]]] = defaultdict(list)
+    expiries: dict[int, datetime] = {}
+    rows = live.values_list("block", "start", "end", "count", "status", "expires_at")
+    for block_id, start, end, count, status, expires_at in rows:
+        taken[block_id].append((start, end, count))
+        if expires_at and status == Allocation.Status.HELD:
+            expiries[block_id] = min(expires_at, expiries.get(block_id, expires_at))
+    return {block.pk: block.timeline_with(taken[block.pk]) for block in blocks}, expiries
+
+
+def announce_change(*, freed_gpu_ids: Iterable[int] = (), allocations_of: Block | None = None) -> None:
+    """Outdate every process's snapshot. Call it in the writing transaction, once its blocks are locked.
+
+    Where only one block's allocations have changed, name it, and readers will read no more than those.
+    """
+    advance_version(allocations_of.pk if allocations_of else None)
     if gpu_ids := set(freed_gpu_ids):
         capacity_changed.send(Block, gpu_ids=gpu_ids)

@@ -12,11 +12,12 @@ from unfold import widgets
 from unfold.decorators import action, display
 
 from bookings.admin.inlines import BusyFeedInline, DateOverrideInline, HoursInline, may_edit
-from bookings.availability import Availability, as_datetime, schedules_of
+from bookings.availability import Availability, as_datetime
 from bookings.calls import reissue_calls
 from bookings.clock import Clock
 from bookings.feeds import read_soon
 from bookings.models import Call, Host, Hours
+from bookings.schedules import schedules_of
 from bookings.zones import zone_choices
 from inventory.desk import DeskAdmin
 from inventory.fields import AddressField, LineField

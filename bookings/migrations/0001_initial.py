@@ -7,6 +7,7 @@ from django.conf import settings
 from django.db import migrations, models
 
 import bookings.models.calls
+import bookings.models.hosts
 import notifications.links
 
 
@@ -177,6 +178,12 @@ class Migration(migrations.Migration):
                 ("name", models.CharField(default="Work calendar", max_length=80)),
                 ("url", models.CharField(max_length=2000, verbose_name="secret iCal address")),
                 ("busy", models.JSONField(default=list, editable=False)),
+                (
+                    "reading",
+                    models.CharField(
+                        default=bookings.models.hosts.new_reading, editable=False, max_length=16
+                    ),
+                ),
                 ("warnings", models.JSONField(default=list, editable=False)),
                 ("read_at", models.DateTimeField(editable=False, null=True)),
                 ("due_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),

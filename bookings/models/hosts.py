@@ -1,4 +1,5 @@
 from datetime import time
+from secrets import token_hex
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
@@ -140,6 +141,10 @@ class DateOverride(models.Model):
         _require_order(self.opens, self.closes)
 
 
+def new_reading() -> str:
+    return token_hex(8)
+
+
 class BusyFeed(models.Model):
     """A host's secret iCal address, and the busy times of its last good reading."""
 
@@ -149,6 +154,8 @@ class BusyFeed(models.Model):
     # [start, end] pairs in seconds since the epoch. One value is replaced in one write, and a month
     # of slots reads it far faster than it would read a row for each busy time.
     busy = models.JSONField(default=list, editable=False)
+    # Web processes keep the busy times under this name, so whatever changes them must change it too.
+    reading = models.CharField(max_length=16, default=new_reading, editable=False)
     warnings = models.JSONField(default=list, editable=False)
     read_at = models.DateTimeField(null=True, editable=False)
     due_at = models.DateTimeField(default=timezone.now, editable=False)

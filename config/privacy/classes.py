@@ -50,7 +50,7 @@ CLASSES: dict[str, dict[Privacy, str]] = {
     "bookings.BusyFeed": {
         STAFF: "host name busy warnings error",
         SECRET: "url",
-        PLAIN: "read_at due_at failing_since",
+        PLAIN: "reading read_at due_at failing_since",
     },
     "notifications.Alert": {
         PERSONAL: "email endpoint",

@@ -23,7 +23,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("value", models.UUIDField()),
+                ("value", models.TextField()),
             ],
         ),
         migrations.CreateModel(

@@ -1,11 +1,11 @@
 from dataclasses import asdict
-from uuid import uuid4
 
 from django.apps.registry import Apps
 from django.db import migrations
 from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 
 from inventory.catalogue import CATALOGUE
+from inventory.versions import new_mark
 
 
 def add_catalogue(apps: Apps, schema_editor: BaseDatabaseSchemaEditor | None = None) -> None:
@@ -15,7 +15,9 @@ def add_catalogue(apps: Apps, schema_editor: BaseDatabaseSchemaEditor | None = N
     for spec in CATALOGUE:
         values = {name: value for name, value in asdict(spec).items() if name in columns}
         gpu_type.objects.get_or_create(name=spec.name, defaults=values)
-    apps.get_model("inventory", "CapacityVersion").objects.update_or_create(pk=1, defaults={"value": uuid4()})
+    apps.get_model("inventory", "CapacityVersion").objects.update_or_create(
+        pk=1, defaults={"value": new_mark()}
+    )
 
 
 class Migration(migrations.Migration):

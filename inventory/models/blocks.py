@@ -186,10 +186,10 @@ class Allocation(models.Model):
 class CapacityVersion(models.Model):
     """One row, whose value changes with every write to GPU types, regions, blocks and allocations.
 
-    It is random and not a counter, so that a value which was rolled back never comes again.
+    `inventory.versions` writes and reads it.
     """
 
-    value = models.UUIDField()
+    value = models.TextField()
 
     def __str__(self) -> str:
-        return str(self.value)
+        return self.value

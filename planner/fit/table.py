@@ -1,11 +1,11 @@
 """The Current capacity table. It depends only on the snapshot, the day and its filters, so it is kept."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache, partial
-from heapq import nsmallest
+from itertools import chain, islice
 from threading import Lock
 
 from django.template.loader import render_to_string
@@ -15,7 +15,7 @@ from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
 from inventory.needs import Need, Place
-from inventory.openings import SHORTEST_TERM, Opening, current_openings
+from inventory.openings import SHORTEST_TERM, Opening, in_order, openings_by_block
 from inventory.snapshot import Snapshot
 from inventory.terms import DAY, Length, today
 from planner.fit.fields import USUAL_COUNTS, option_tags, region_choices
@@ -50,16 +50,16 @@ class Filters:
     def query(self) -> dict[str, str]:
         return {f"show_{name}": value for name, value in vars(self).items() if value}
 
-    def admit(self, opening: Opening) -> bool:
-        block = opening.block
-        return (
-            (not self.gpu or self.gpu == block.gpu.name)
-            and (
-                not self.region
-                or (block.region.in_eu if self.region == "eu" else self.region == block.region.slug)
-            )
-            and opening.count >= int(self.count or 0)
-        )
+    def admitted(self, openings: list[Opening]) -> list[Opening]:
+        """Out of the openings of one block."""
+        block, least = openings[0].block, int(self.count or 0)
+        if self.gpu and self.gpu != block.gpu.name:
+            return []
+        if self.region and not (
+            block.region.in_eu if self.region == "eu" else self.region == block.region.slug
+        ):
+            return []
+        return [opening for opening in openings if opening.count >= least] if least else openings
 
 
 def capacity_table(filters: Filters, *, known: Snapshot) -> str:
@@ -73,10 +73,10 @@ def _renderer(known: Snapshot, since: date) -> Callable[[Filters, str | None], s
 
 
 def _render(known: Snapshot, since: date, filters: Filters, language: str | None) -> str:
-    openings = current_openings(known, since)
-    matching = [opening for opening in openings if filters.admit(opening)]
-    blocks = _by_block(matching, most=len(matching) if filters.all else FIRST_ROWS)
-    open_gpu_ids = {opening.block.gpu_id for opening in openings}
+    openings = openings_by_block(known, since)
+    matching = sorted(filter(None, map(filters.admitted, openings)), key=lambda own: in_order(own[0]))
+    blocks = matching if filters.all else _first_rows(matching)
+    open_gpu_ids = {own[0].block.gpu_id for own in openings}
     gpus = [name for name, gpu in known.gpus.items() if gpu.pk in open_gpu_ids]
     counts = ((count, _("%(count)s or more") % {"count": count}) for count in USUAL_COUNTS)
     context = {
@@ -84,7 +84,7 @@ def _render(known: Snapshot, since: date, filters: Filters, language: str | None
         "rows": [
             _row(opening, since) | {"is_later": opening is not own[0]} for own in blocks for opening in own
         ],
-        "matching": len(matching),
+        "matching": sum(map(len, matching)),
         "filters": filters,
         "gpu_options": option_tags((("", _("Any GPU")), *((name, name) for name in gpus)), filters.gpu),
         "region_options": option_tags(region_choices(known), filters.region),
@@ -93,16 +93,14 @@ def _render(known: Snapshot, since: date, filters: Filters, language: str | None
     return render_to_string("planner/plan/table.html", context)
 
 
-def _by_block(openings: list[Opening], *, most: int) -> list[list[Opening]]:
+def _first_rows(blocks: list[list[Opening]]) -> list[list[Opening]]:
     """Where not all can be shown, each block's first opening goes before any block's second."""
-    grouped = defaultdict(list)
-    for opening in openings:
-        grouped[opening.block.id].append(opening)
-    turns = [
-        (turn, each.start, block_id) for block_id, own in grouped.items() for turn, each in enumerate(own)
-    ]
-    kept = Counter(block_id for _turn, _start, block_id in nsmallest(most, turns))
-    return [own[: kept[block_id]] for block_id, own in grouped.items() if block_id in kept]
+    turns = (
+        sorted((own[turn].start, own[turn].block.id) for own in blocks if turn < len(own))
+        for turn in range(FIRST_ROWS)
+    )
+    kept = Counter(block_id for _start, block_id in islice(chain.from_iterable(turns), FIRST_ROWS))
+    return [own[: kept[own[0].block.id]] for own in blocks if own[0].block.id in kept]
 
 
 def _row(opening: Opening, since: date) -> dict[str, object]:

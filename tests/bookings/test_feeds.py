@@ -11,7 +11,7 @@ from benchmarks.loopback import wait_until
 from bookings import tasks
 from bookings.availability import availability_for
 from bookings.feeds import claim_due_feeds, https_address, refresh_feed
-from bookings.models import BusyFeed
+from bookings.models import BusyFeed, Host
 from notifications.models.messages import Message
 from tests.bookings.factories import CallFactory, HostFactory, slot
 from tests.bookings.feeds import event, feed
@@ -156,3 +156,25 @@ def test_a_real_worker_reads_a_feed_that_is_due(cluster, receiver):
     tasks.refresh_feeds()
     wait_until(BusyFeed.objects.filter(pk=calendar.pk, read_at__isnull=False).exists)
     assert not is_offered()
+
+
+def test_kept_slots_follow_every_kind_of_change_to_a_host(calendar):
+    host, day = calendar.host, slot().date()
+
+    def changes_the_offer(change):
+        before = is_offered()
+        change()
+        return is_offered() != before
+
+    assert is_offered()
+    hosts = Host.objects.filter(pk=host.pk)
+    assert changes_the_offer(lambda: hosts.update(notice_hours=720))
+    assert changes_the_offer(lambda: hosts.update(notice_hours=0))
+    assert changes_the_offer(lambda: host.overrides.create(first_day=day))
+    assert changes_the_offer(host.overrides.all().delete)
+    assert changes_the_offer(lambda: CallFactory(host=host, start=slot()))
+    assert changes_the_offer(host.calls.all().delete)
+    at = int(slot().timestamp())
+    assert changes_the_offer(lambda: host.feeds.create(busy=[[at, at + 60]]))
+    assert changes_the_offer(host.feeds.all().delete)
+    assert changes_the_offer(host.hours.all().delete)

@@ -2,9 +2,12 @@ from datetime import timedelta
 
 import pytest
 import time_machine
+from django.db import transaction
+from django.utils import timezone
 
-from inventory.holds import place_hold
-from inventory.snapshot import snapshot
+from inventory import versions
+from inventory.holds import place_hold, release
+from inventory.snapshot import announce_change, snapshot
 from inventory.terms import Length, today
 from tests.inventory.factories import BlockFactory, HoldFactory
 
@@ -13,6 +16,12 @@ pytestmark = pytest.mark.django_db
 
 def free_today(block):
     return snapshot().timelines[block.pk].free_on(today())
+
+
+def hold_in(block, count=8, **more):
+    return place_hold(
+        block=block, count=count, term=Length(months=1).term_from(today()), actor="test", **more
+    )
 
 
 def test_an_unchanged_snapshot_costs_one_query(django_assert_num_queries):
@@ -24,7 +33,7 @@ def test_an_unchanged_snapshot_costs_one_query(django_assert_num_queries):
 def test_a_hold_shows_in_the_next_snapshot():
     block = BlockFactory(count=128)
     assert free_today(block) == 128
-    place_hold(block=block, count=8, term=Length(months=1).term_from(today()), actor="test")
+    hold_in(block)
     assert free_today(block) == 120
 
 
@@ -33,3 +42,56 @@ def test_an_expired_hold_is_free_with_no_write():
     assert free_today(hold.block) == 64
     with time_machine.travel(hold.expires_at + timedelta(seconds=1)):
         assert free_today(hold.block) == 128
+
+
+def test_holds_have_only_their_own_blocks_read_again(django_assert_num_queries):
+    one, two, untouched = BlockFactory.create_batch(3, count=128)
+    released = hold_in(two)
+    before = snapshot()
+    hold_in(one)
+    release(allocation=released, actor="test")
+    with django_assert_num_queries(2):
+        after = snapshot()
+    assert [free_today(block) for block in (one, two, untouched)] == [120, 128, 128]
+    assert after.timelines[untouched.pk] is before.timelines[untouched.pk]
+    assert before.timelines[one.pk].free_on(today()) == 128
+
+
+def test_an_expiry_outlasts_a_write_to_another_block():
+    one, two = BlockFactory.create_batch(2, count=128)
+    soon = timezone.now() + timedelta(hours=1)
+    hold_in(one, until=soon)
+    hold_in(one, 16, until=soon + timedelta(hours=1))
+    snapshot()
+    hold_in(two)
+    assert free_today(one) == 104
+    for hours, free in ((0, 112), (1, 128)):
+        with time_machine.travel(soon + timedelta(hours=hours, seconds=1)):
+            assert (free_today(one), free_today(two)) == (free, 120)
+
+
+def test_a_hold_that_was_seen_and_rolled_back_is_forgotten():
+    one, two = BlockFactory.create_batch(2, count=128)
+    with transaction.atomic():
+        hold_in(one)
+        assert free_today(one) == 120
+        transaction.set_rollback(True)
+    hold_in(two)
+    assert (free_today(one), free_today(two)) == (128, 120)
+
+
+@pytest.mark.parametrize("holds_after", [1, 5])
+def test_no_write_is_missed_behind_later_holds(holds_after, monkeypatch):
+    monkeypatch.setattr(versions, "MOST_CHARACTERS", 50)
+    resized, held, busy = BlockFactory.create_batch(3, count=128)
+    snapshot()
+    hold_in(held)
+    for _ in range(holds_after):
+        hold_in(busy)
+    assert free_today(held) == 120
+    resized.count = 256
+    resized.save()
+    announce_change()
+    for _ in range(holds_after):
+        hold_in(busy)
+    assert (free_today(resized), free_today(busy)) == (256, 128 - 16 * holds_after)

@@ -163,7 +163,7 @@ def first_date_as_asked(world):
 
 def in_memory(world):
     timelines = {block.pk: block.timeline_with(world.taken[block.pk]) for block in world.blocks}
-    return Snapshot(None, None, {"First": FIRST, "Backup": BACKUP}, {}, REGIONS, world.blocks, timelines)
+    return Snapshot(None, {"First": FIRST, "Backup": BACKUP}, {}, REGIONS, world.blocks, timelines, {})
 
 
 def beats(one, other):
