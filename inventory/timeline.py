@@ -67,9 +67,18 @@ class Timeline:
 
     def first_start(self, count: int, length: Length, *, since: date, until: date) -> date | None:
         """The first day from `since` to `until`, both included, on which such a term could start."""
-        for stretch in self.stretches(count, since=since):
-            if stretch.start > until:
-                break
-            if length.end_from(stretch.start) <= stretch.end:
-                return stretch.start
+        days, free = self.days, self.free
+        if since > until:
+            return None
+        step, last = bisect_right(days, since) - 1, bisect_right(days, until)
+        while step < last:
+            if free[step] >= count:
+                start = max(days[step], since)
+                # The term ends in that step, and a shortage on the way rules out every start before it.
+                beyond = bisect_left(days, length.end_from(start))
+                while step < beyond and free[step] >= count:
+                    step += 1
+                if step == beyond:
+                    return start
+            step += 1
         return None

@@ -4,12 +4,13 @@ Outlines are in days from today and in GPUs, so each is worked out once and any 
 """
 
 from bisect import bisect_left, bisect_right
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache
 
 from django.utils.dates import MONTHS_3
+from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
 from inventory.models import Block, GpuType
@@ -108,11 +109,17 @@ def _month_labels(window: Term) -> list[tuple[str, str]]:
 
 
 def _in_words(steps: Steps, window: Term) -> str:
-    part, phrase = steps.within(window), _("%(count)s from %(day)s")
+    part, phrase, language = steps.within(window), _("%(count)s from %(day)s"), get_language()
     return "; ".join(
-        phrase % {"count": f"{free:,}", "day": long_date(max(day, window.start))}
+        phrase % {"count": f"{free:,}", "day": _day_in_words(max(day, window.start), language)}
         for day, free in zip(steps.days[part], steps.free[part], strict=True)
     )
+
+
+@lru_cache(maxsize=4_096)
+def _day_in_words(day: date, language: str | None) -> str:
+    """A block may have a hundred steps, and translating their dates took a tenth of the page's time."""
+    return long_date(day)
 
 
 def _steps(days: list[date], free: list[int], origin: date) -> Steps:
@@ -147,13 +154,15 @@ def _highest(timelines: list[Timeline]) -> tuple[list[date], list[int]]:
     for timeline in timelines:
         for day, before, after in zip(timeline.days[1:], timeline.free, timeline.free[1:], strict=False):
             moves[day].append((before, after))
-    levels = Counter({0: len(timelines)})
+    levels = {0: len(timelines)}  # how many blocks stand at each
     days, free = [date.min], [0]
     for day in sorted(moves):
         for before, after in moves[day]:
+            levels[after] = levels.get(after, 0) + 1
             levels[before] -= 1
-            levels[after] += 1
-        highest = max(level for level, blocks in levels.items() if blocks)
+            if not levels[before]:
+                del levels[before]
+        highest = max(levels)
         if highest != free[-1]:
             days.append(day)
             free.append(highest)

@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import date
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from inventory.fields import LENGTHS
@@ -47,7 +47,11 @@ class Search:
         self.wanted = {False: need.count_of(need.gpu), True: need.count_of(need.backup_gpu or need.gpu)}
         self.least = {backup: (wanted + 1) // 2 for backup, wanted in self.wanted.items()}
         self.least[False] = min(self.least[False], need.min_count or self.least[False])
-        self.asks = [ask for ask in asks if self._is_near(ask)]
+        self.forcing: defaultdict[int, list[Ask]] = defaultdict(list)  # by the number of changes
+        for ask in asks:
+            backup = "gpu" in ask.forced
+            if ask.source.most_ever_free >= self.least[backup] and ask.gpu_count <= 2 * self.wanted[backup]:
+                self.forcing[len(ask.forced)].append(ask)
 
     def options(self) -> list[Option]:
         found = list(self._forced_only(0)) or self._single_changes() or self._mixes()
@@ -57,19 +61,15 @@ class Search:
             for ask, start, length, count, changes in [candidate]
         ]
 
-    def _is_near(self, ask: Ask) -> bool:
-        backup = "gpu" in ask.forced
-        return ask.source.most_ever_free >= self.least[backup] and ask.gpu_count <= 2 * self.wanted[backup]
-
     def _least_in(self, ask: Ask) -> int:
         return max(self.least["gpu" in ask.forced], ask.source.smallest_slice)
 
     def _forced_only(self, changes: int) -> Iterator[Candidate]:
         """Blocks that force this many changes and need no other. The cheapest in a region stands for it."""
         start, term, seen = self.need.start, self.need.term, set()
-        for ask in self.asks:
+        for ask in self.forcing[changes]:
             source, count, length, forced = ask
-            if len(forced) != changes or count > source.most_ever_free:
+            if count > source.most_ever_free:
                 continue
             alike = (source.region_id, count, length, forced)
             if alike not in seen:
@@ -79,34 +79,38 @@ class Search:
                     yield Candidate(ask, start, length, count, forced)
 
     def _single_changes(self) -> list[Candidate]:
-        unforced = [ask for ask in self.asks if not ask.forced]
-        found = [*self._forced_only(1), *self._later(unforced)]
-        for ask in unforced:
-            found += [each for each in self._starting(ask, self.need.start) if len(each.changes) == 1]
+        unforced = self.forcing[0]
+        found = [*self._forced_only(1), *self._one_more(unforced)]
         if self.need.latest_start and self.need.min_count and not any(map(self._fits, found)):
             # Later and smaller at once is a mix, but inside both of the customer's bounds it is a fit.
             found += [each for ask in unforced for each in self._all_in(ask) if self._fits(each)]
         return found
 
-    def _later(self, asks: list[Ask]) -> Iterator[Candidate]:
-        until = self.until
+    def _one_more(self, asks: list[Ask]) -> Iterator[Candidate]:
+        """One change beyond those that a block forces: a later start, a shorter term or a smaller count."""
+        since = self.need.start
+        earliest: dict[tuple[object, ...], date] = {}
         for ask in asks:
-            source, count, length, _forced = ask
-            if count <= source.most_ever_free and (
-                start := source.timeline.first_start(count, length, since=self.need.start, until=until)
-            ):
-                until = start
-                yield Candidate(ask, start, length, count, ("start",))
+            source, count, length, forced = ask
+            if count <= source.most_ever_free:
+                until = earliest.get(ask[1:], self.until)
+                if start := source.timeline.first_start(count, length, since=since, until=until):
+                    earliest[ask[1:]] = start
+                    yield Candidate(ask, start, length, count, ("start", *forced))
+            if source.timeline.free_on(since) >= self._least_in(ask):
+                yield from (
+                    each for each in self._starting(ask, since) if len(each.changes) == len(forced) + 1
+                )
 
     def _mixes(self) -> list[Candidate]:
-        """Each block is searched once, at the first number of changes that it could serve."""
+        """Trying every start costs the most, so it waits until a block may make two changes of its own."""
         by_changes: defaultdict[int, list[Candidate]] = defaultdict(list)
         for changes in range(2, len(CHANGES) + 1):
-            for ask in self.asks:
-                if max(len(ask.forced) + 1, 2) == changes:
-                    for each in self._all_in(ask):
-                        by_changes[len(each.changes)].append(each)
-            if found := [*self._forced_only(changes), *by_changes[changes]]:
+            for ask in self.forcing[changes - 2]:
+                for each in self._all_in(ask):
+                    by_changes[len(each.changes)].append(each)
+            one_more = self._one_more(self.forcing[changes - 1])
+            if found := [*self._forced_only(changes), *one_more, *by_changes[changes]]:
                 return found
         return []
 
@@ -125,16 +129,7 @@ class Search:
         for count, until in levels:
             length = ask.length if until >= end else self._longest(start, until, source.min_term_days)
             if length:
-                changed = (
-                    start != self.need.start,
-                    length != ask.length,
-                    count != ask.gpu_count,
-                    False,
-                    False,
-                )
-                changes = tuple(
-                    name for name, is_so in zip(CHANGES, changed, strict=True) if is_so or name in ask.forced
-                )
+                changes = _changes(ask.forced, start != self.need.start, until < end, count != ask.gpu_count)
                 yield Candidate(ask, start, length, count, changes)
 
     def _longest(self, start: date, until: date, min_term_days: int) -> Length | None:
@@ -176,6 +171,12 @@ class Search:
                 equals.setdefault((each.changes, each.ask.source.region_id), each)
         room = max(ENOUGH_OPTIONS - len(nearest), 0)
         return sorted([*nearest.values(), *list(equals.values())[:room]], key=self._rank)[:MAX_OPTIONS]
+
+
+@cache
+def _changes(forced: tuple[str, ...], later: bool, shorter: bool, fewer: bool) -> tuple[str, ...]:
+    own = {"start": later, "term": shorter, "count": fewer}
+    return tuple(name for name in CHANGES if name in forced or own.get(name))
 
 
 @lru_cache(maxsize=512)

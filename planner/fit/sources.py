@@ -1,6 +1,5 @@
 """The blocks that could serve a need, and what each of them would force the customer to change."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -67,27 +66,31 @@ def asks_for(need: Need, *, known: Snapshot, unlisted_too: bool) -> list[Ask]:
 
 
 def sources_of(gpu: GpuType, *, known: Snapshot) -> list[Source]:
-    return _sources_by_gpu(known).get(gpu.pk, [])
+    kept = _kept_for(known)
+    if gpu.pk not in kept:
+        blocks = sorted(known.blocks_of(gpu, unlisted_too=True), key=_cheapest_first)
+        kept[gpu.pk] = [_source(block, known.timelines[block.pk]) for block in blocks]
+    return kept[gpu.pk]
 
 
 @lru_cache(maxsize=1)
-def _sources_by_gpu(known: Snapshot) -> dict[int, list[Source]]:
-    grouped = defaultdict(list)
-    for block in sorted(known.blocks, key=_cheapest_first):
-        timeline = known.timelines[block.pk]
-        source = Source(
-            block=block,
-            timeline=timeline,
-            listed=block.listed,
-            region_id=block.region_id,
-            per_machine=block.gpu.per_machine,
-            smallest_slice=block.smallest_slice,
-            min_term=block.min_term,
-            min_term_days=nominal_days(block.min_term),
-            most_ever_free=max(timeline.free),
-        )
-        grouped[block.gpu_id].append(source)
-    return dict(grouped)
+def _kept_for(known: Snapshot) -> dict[int, list[Source]]:
+    return {}
+
+
+def _source(block: Block, timeline: Timeline) -> Source:
+    min_term = block.min_term
+    return Source(
+        block=block,
+        timeline=timeline,
+        listed=block.listed,
+        region_id=block.region_id,
+        per_machine=block.gpu.per_machine,
+        smallest_slice=block.smallest_slice,
+        min_term=min_term,
+        min_term_days=nominal_days(min_term),
+        most_ever_free=max(timeline.free),
+    )
 
 
 def _cheapest_first(block: Block) -> tuple[object, ...]:

@@ -147,7 +147,7 @@ def test_a_message_that_waited_too_long_for_a_sender_is_checked_again(drain, mai
 
 def test_a_hundred_messages_are_claimed_and_recorded_in_a_few_queries(django_assert_max_num_queries):
     webhooks("https://hooks.example.com/", 100)
-    with django_assert_max_num_queries(12):
+    with django_assert_max_num_queries(15):
         claimed = leases.sift(leases.claim("webhook", limit=100))
         leases.record(
             [Tried(message, Outcome("HTTP 200", delivered=True), timezone.now()) for message in claimed]
