@@ -5,7 +5,10 @@ from datetime import UTC, datetime
 from typing import Any
 
 from celery import Celery
+from celery.signals import worker_ready
 from django.conf import settings
+
+from config.running.collector import settle_collector
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 
@@ -72,3 +75,4 @@ app.conf.update(
 )
 app.steps["worker"].add("notifications.delivery.watch:Watch")
 app.autodiscover_tasks()
+worker_ready.connect(settle_collector)

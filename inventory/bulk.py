@@ -1,14 +1,15 @@
-"""Saving thousands of new records at once."""
+"""Saving and loading thousands of records at once."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import date, datetime
 from itertools import islice
 from operator import attrgetter
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from django.db import IntegrityError, transaction
-from django.db.models import JSONField, Model
+from django.db.models import JSONField, Model, QuerySet
+from django.db.models.base import ModelState
 
 # Below this, COPY's extra round trips cost more than it saves.
 FEWEST_TO_COPY = 50
@@ -23,6 +24,39 @@ def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
     rest = iter(items)
     while batch := list(islice(rest, size)):
         yield batch
+
+
+def load(records: QuerySet[M], *, without: Collection[str] = (), related: str = "") -> list[M]:
+    """As `list(records.defer(*without).select_related(related))`, in half the time.
+
+    Records are filled in as unpickling does it, without `__init__` and its signals.
+    """
+    own, build = _builder(records.model, without, records.db)
+    if not related:
+        return [build(row) for row in records.values_list(*own)]
+    link: Any = records.model._meta.get_field(related)
+    theirs, build_other = _builder(link.related_model, (), records.db)
+    found = []
+    for row in records.values_list(*own, *(f"{related}__{name}" for name in theirs)):
+        record = build(row[: len(own)])
+        is_linked = getattr(record, link.attname) is not None
+        link.set_cached_value(record, build_other(row[len(own) :]) if is_linked else None)
+        found.append(record)
+    return found
+
+
+def _builder(
+    model: type[M], without: Collection[str], database: str
+) -> tuple[list[str], Callable[[Sequence[Any]], M]]:
+    names = [field.attname for field in model._meta.concrete_fields if field.name not in without]
+
+    def build(row: Sequence[Any]) -> M:
+        record, state = model.__new__(model), ModelState()
+        state.adding, state.db = False, database
+        record.__dict__.update(zip(names, row, strict=True), _state=state)
+        return record
+
+    return names, build
 
 
 def insert(model: type[M], records: Collection[M], *, ignore_conflicts: bool = False) -> None:

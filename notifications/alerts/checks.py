@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from django.db.models import prefetch_related_objects
 
+from inventory.bulk import load
 from notifications.alerts.locks import lock_alerts
 from notifications.alerts.messages import AVAILABLE, Channel, key_of, news, tells_of
 from notifications.alerts.offers import offers_for
-from notifications.models.alerts import OPEN, Alert
+from notifications.models.alerts import OPEN, TIMES, Alert
 from notifications.models.messages import Message
 from notifications.outbox import still_true_in_bulk
 
@@ -36,8 +37,8 @@ def capacity_is_still_free(messages: Sequence[Message]) -> list[Message]:
 
 def current_alerts(messages: Sequence[Message]) -> dict[Message, Alert]:
     """Each message's alert, unless that was since cancelled, changed or armed again."""
-    ids = {message.object_id for message in messages}
-    found = Alert.objects.filter(status__in=OPEN).without_times().in_bulk(ids)
+    alerts = Alert.objects.filter(status__in=OPEN, pk__in=[message.object_id for message in messages])
+    found: dict[int | None, Alert] = {alert.pk: alert for alert in load(alerts, without=TIMES)}
     return {
         message: alert
         for message in messages

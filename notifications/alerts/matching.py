@@ -10,7 +10,7 @@ from django.db.models import Q, QuerySet
 from django.dispatch import receiver
 from django.utils import timezone
 
-from inventory.bulk import batches
+from inventory.bulk import batches, load
 from inventory.models import Stock
 from inventory.needs import Place
 from inventory.signals import capacity_changed, stock_changed
@@ -20,7 +20,7 @@ from notifications.alerts.lapse import lapse_alerts
 from notifications.alerts.locks import lock_alerts
 from notifications.alerts.messages import Channel, news
 from notifications.alerts.offers import Offer, offers_for, starts_in, vm_offer, vm_stock
-from notifications.models.alerts import Alert
+from notifications.models.alerts import TIMES, Alert
 from notifications.outbox import BATCH_SIZE, queue
 
 Matches = dict[Alert, Offer]
@@ -143,5 +143,5 @@ def _oldest_first(ids: Collection[int]) -> Iterator[list[Alert]]:
     for batch in batches(ids, BATCH_SIZE):
         ages += Alert.objects.filter(pk__in=batch).values_list("armed_at", "pk")
     for batch in batches([pk for _, pk in sorted(ages)], BATCH_SIZE):
-        alerts = Alert.objects.waiting().filter(pk__in=batch).without_times()
-        yield list(alerts.select_related("endpoint").order_by("armed_at", "pk"))
+        alerts = Alert.objects.waiting().filter(pk__in=batch).order_by("armed_at", "pk")
+        yield load(alerts, without=TIMES, related="endpoint")

@@ -3,11 +3,11 @@
 import logging
 import threading
 import time
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import islice
 
 from django.utils import timezone
 
@@ -39,6 +39,7 @@ class Shape:
 class Job:
     message: Message
     since: float
+    shares: dict[str, int]
 
 
 class Lane:
@@ -52,7 +53,7 @@ class Lane:
         self._tried: list[Tried] = []
         self._unsent: list[Message] = []
         self._last_start = self.fed_at = self.fed_in_full_at = 0.0
-        self._senders_at: Counter[str] = Counter()
+        self._senders_at: dict[str, int] = {}
 
     @property
     def hungry(self) -> bool:
@@ -70,7 +71,7 @@ class Lane:
     def crowded(self) -> set[str]:
         """The hosts and addresses that get no new message for now."""
         with self._lock:
-            return {place for job in self._running for place in self._full(job.message)}
+            return {place for job in self._running for place in self._full(job)}
 
     def in_hand(self) -> list[Message]:
         with self._lock:
@@ -81,7 +82,7 @@ class Lane:
         if len(messages) == self.shape.batch:
             self.fed_in_full_at = now
         with self._lock:
-            self._waiting.extend(Job(message, now) for message in messages)
+            self._waiting.extend(Job(message, now, _shares(message)) for message in messages)
             self._start_more()
 
     def collect(self, *, stopping: bool) -> tuple[list[Tried], list[Message]]:
@@ -104,29 +105,37 @@ class Lane:
 
     def _next_job(self) -> Job | None:
         now = time.monotonic()
-        brisk = list(takewhile(lambda job: now - job.since <= PATIENCE_SECONDS, reversed(self._running)))
-        if len(brisk) >= self.shape.brisk_senders or len(self._running) >= self.shape.most_senders:
+        # If the oldest of the latest senders is still brisk, they all are.
+        oldest = next(islice(reversed(self._running), self.shape.brisk_senders - 1, None), None)
+        if (oldest and now - oldest.since <= PATIENCE_SECONDS) or len(
+            self._running
+        ) >= self.shape.most_senders:
             return None
         while self._waiting:
             job = self._waiting.popleft()
-            if now - job.since > FRESH_SECONDS or self._full(job.message):
+            if now - job.since > FRESH_SECONDS or self._full(job):
                 self._unsent.append(job.message)
                 continue
             job.since = self._last_start = now
             self._running[job] = None
-            self._senders_at.update(list(_shares(job.message)))
+            self._count(job, 1)
             return job
         return None
 
-    def _full(self, message: Message) -> list[str]:
-        return [place for place, most in _shares(message).items() if self._senders_at[place] >= most]
+    def _full(self, job: Job) -> list[str]:
+        return [place for place, most in job.shares.items() if self._senders_at.get(place, 0) >= most]
+
+    def _count(self, job: Job, senders: int) -> None:
+        for place in job.shares:
+            if now_there := self._senders_at.pop(place, 0) + senders:
+                self._senders_at[place] = now_there
 
     def _work(self, job: Job | None) -> None:
         while job:
             tried = self._try(job)
             with self._lock:
                 del self._running[job]
-                self._senders_at -= Counter(list(_shares(job.message)))
+                self._count(job, -1)
                 self._tried.append(tried)
                 job = self._next_job()
                 if not self._running or (job and len(self._waiting) == self.shape.batch // 2):

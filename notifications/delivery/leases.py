@@ -11,7 +11,7 @@ from django.db import InterfaceError, OperationalError, transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from inventory.bulk import insert
+from inventory.bulk import insert, load
 from notifications.delivery.outcomes import Outcome, Tried, own_fault, retry_delay
 from notifications.models.messages import Attempt, Endpoint, Message
 from notifications.outbox import CHECKS, withdraw_all
@@ -41,7 +41,7 @@ def claim(channel: str, *, limit: int, avoiding: Collection[str] = ()) -> list[M
         ids = list(oldest.values_list("pk", flat=True)[:limit])
         claimed = Message.objects.filter(pk__in=ids)
         claimed.update(lease=lease, leased_until=_lease_end())
-        return list(claimed.select_related("endpoint").defer(*UNREAD).order_by("due_at", "pk"))
+        return load(claimed.order_by("due_at", "pk"), without=UNREAD, related="endpoint")
 
 
 def _lease_end() -> datetime:

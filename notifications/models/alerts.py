@@ -17,16 +17,14 @@ from notifications.links import Linked
 # The fields that say what is waited for. Alerts that agree in them are satisfied together.
 WISH = ["kind", "gpu_id", "count", "size", "region_id", "eu_only", "market"]
 WISH += ["backup_gpu_id", "backup_size", "start", "latest_start", "months", "weeks"]
+# The slowest columns to load, which neither matching nor a "still true?" check reads.
+TIMES = ("created_at", "asked_at", "confirmed_at", "armed_at", "fired_at", "expires_at")
 
 
 class AlertQuerySet(models.QuerySet["Alert"]):
     def waiting(self) -> Self:
         """An alert stops waiting the moment its time is up, whatever its status."""
         return self.filter(status=Alert.Status.WAITING, expires_at__gt=timezone.now())
-
-    def without_times(self) -> Self:
-        """For thousands at once: times are the slowest columns to load."""
-        return self.defer("created_at", "asked_at", "confirmed_at", "armed_at", "fired_at", "expires_at")
 
     def with_wish(self) -> Self:
         return self.select_related("endpoint").prefetch_related("gpu", "region", "backup_gpu")
