@@ -22,6 +22,7 @@ _WANTED_LINE = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _PARAMETER = re.compile(r';\s*([\w-]+)=("[^"]*"|[^;]*)')
+_TIME_AFTER_COLON = re.compile(r":(?=[0-9]{8}T)")
 _TOP_LEVEL = {"VEVENT", "VFREEBUSY", "VTIMEZONE"}
 
 
@@ -99,4 +100,7 @@ def _lines(data: bytes) -> Iterator[Line]:
     data = data.replace(b"\n ", b"").replace(b"\n\t", b"").removeprefix(codecs.BOM_UTF8).lstrip()
     for match in _WANTED_LINE.finditer(data):
         name, parameters, value = (part.decode(errors="replace") for part in match.groups())
+        if "TZID" in parameters and (colon := _TIME_AFTER_COLON.search(value)):
+            # Some programs do not quote a zone's name that holds a colon, such as GMT+01:00.
+            parameters, value = f"{parameters}:{value[: colon.start()]}", value[colon.end() :]
         yield Line(sys.intern(name.upper()), sys.intern(parameters), value.strip())

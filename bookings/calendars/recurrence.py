@@ -58,10 +58,12 @@ def is_date(text: str) -> bool:
     return "T" not in text.upper()
 
 
-def expand(rule: str, *, first: datetime, zone: tzinfo, low: datetime, high: datetime) -> list[datetime]:
+def expand(
+    rule: str, *, first: datetime, zone: tzinfo, low: datetime, high: datetime, all_day: bool = False
+) -> list[datetime]:
     """The wall-clock times from `low` to `high` that a rule gives, counting from `first`."""
     parts = _parts(rule)
-    until = _until(parts.pop("UNTIL", ""), zone)
+    until = _until(parts.pop("UNTIL", ""), zone, all_day=all_day)
     if until and until.replace(tzinfo=None) < low - timedelta(days=1):
         return []
     interval = _MeteredInterval(parts.pop("INTERVAL", "1"))
@@ -99,10 +101,11 @@ def _parts(rule: str) -> dict[str, str]:
     return parts
 
 
-def _until(text: str, zone: tzinfo) -> datetime | None:
+def _until(text: str, zone: tzinfo, *, all_day: bool) -> datetime | None:
+    """Programs end an all-day series with the first or last second of a UTC day, and mean that date."""
     if not text:
         return None
     until = parse_time(text)
-    if is_date(text):
-        until = until.replace(hour=23, minute=59, second=59)
+    if is_date(text) or (all_day and text.endswith(("T000000Z", "T235959Z"))):
+        until = until.replace(hour=23, minute=59, second=59, tzinfo=None)
     return until if until.tzinfo else until.replace(tzinfo=zone)

@@ -68,7 +68,9 @@ def _occurrences(event: Event, low: datetime, high: datetime) -> Iterator[tuple[
     def follow(rules: list[str]) -> Iterator[datetime]:
         start = event.start
         for rule in rules:
-            yield from expand(rule, first=start.wall, zone=start.zone, low=low, high=high)
+            yield from expand(
+                rule, first=start.wall, zone=start.zone, low=low, high=high, all_day=start.all_day
+            )
 
     yield from event.added
     excluded = set(follow(event.excluding_rules))

@@ -16,6 +16,7 @@ from bookings.zones import find_zone, zones_of_city
 
 _MAX_CHANGES = 20_000  # two a year, from 1601, where Exchange starts its rules, to 9999
 _WINDOWS_ZONES = {name.lower(): zone for name, zone in WINDOWS_TO_OLSON.items()}
+_WINDOWS_ZONES |= dict.fromkeys(("tzone://microsoft/utc", "coordinated universal time"), "Etc/UTC")
 _DISPLAY_NAME = re.compile(r"\(?(?:UTC|GMT) ?(?:([+-])([01]?\d)(?:[:.]?([0-5]\d))?)?(?:\)(.*))?")
 # Places in Windows' display names that no IANA zone is named after.
 _PLACES = {"brasilia": "Sao Paulo", "central america": "Guatemala", "indiana": "Indianapolis"}

@@ -54,6 +54,21 @@ def test_an_all_day_event_on_the_day_the_clocks_change_lasts_23_hours():
 
 
 @pytest.mark.parametrize(
+    ("zone", "until"),
+    [
+        ("America/New_York", "20270302T000000Z"),
+        ("Europe/Berlin", "20270302T235959Z"),
+        ("Europe/Berlin", "20270301T230000Z"),
+        ("America/New_York", "20270303T045959Z"),
+    ],
+)
+def test_an_all_day_series_ends_on_the_day_that_its_until_means(zone, until):
+    data = feed(event("DTSTART;VALUE=DATE:20270301", f"RRULE:FREQ=DAILY;UNTIL={until}"))
+    result = read_busy_times(data, start=date(2027, 3, 1), end=date(2027, 4, 1), zone=ZoneInfo(zone))
+    assert [end - start for start, end in result.spans] == [2 * 86_400]
+
+
+@pytest.mark.parametrize(
     ("tzid", "hour"),
     [
         ("W. Europe Standard Time", "08"),
@@ -63,6 +78,9 @@ def test_an_all_day_event_on_the_day_the_clocks_change_lasts_23_hours():
         ('"(UTC) Dublin, Edinburgh, Lisbon, London"', "09"),
         ('"(UTC-03:00) Brasilia"', "13"),
         ("GMT+0300", "07"),
+        ("GMT+03:00", "07"),
+        ("(UTC-08:00) Pacific Time (US & Canada)", "17"),
+        ("tzone://Microsoft/Utc", "10"),
     ],
 )
 def test_a_zone_is_known_by_its_windows_vendor_or_display_name(tzid, hour):
