@@ -22,7 +22,11 @@ SYNONYMS = {
     "num_attention_heads": ("n_head", "n_heads", "num_heads", "attention_heads"),
     "num_key_value_heads": ("num_kv_heads", "n_kv_heads", "n_head_kv", "kv_n_heads", "multi_query_group_num"),
     "head_dim": ("attention_head_dim", "kv_channels"),
-    "intermediate_size": ("n_inner", "ffn_dim", "ffn_hidden_size", "d_ff", "vt_intermediate_size"),
+    "intermediate_size": (
+        *("n_inner", "ffn_dim", "ffn_hidden_size", "d_ff", "vt_intermediate_size"),
+        *("block_ff_dim", "hidden_dim"),
+    ),
+    "tie_word_embeddings": ("tie_embedding",),
     "vocab_size": ("padded_vocab_size",),
     "max_position_embeddings": ("n_positions", "max_seq_len", "seq_length"),
     "num_experts": ("n_routed_experts", "num_local_experts", "moe_num_experts"),
@@ -34,6 +38,12 @@ SYNONYMS = {
         "moe_topk",
         "moe_k",
     ),
+    "moe_intermediate_size": ("expert_ffn_hidden_size",),
+    "n_shared_experts": ("num_shared_experts", "num_shared_expert", "moe_num_shared_experts"),
+    "first_k_dense_replace": ("num_dense_layers", "moe_layer_start_index"),
+    "mamba_d_state": ("state_size",),
+    "mamba_d_conv": ("conv_kernel",),
+    "mamba_dt_rank": ("time_step_rank",),
     "layer_types": ("layers_block_type",),
     "num_channels": ("in_channels", "in_chans"),
 }
@@ -111,6 +121,8 @@ class Config:
     def size(self, key: str, otherwise: int | None = None, *, most: int = MAX_SIZE) -> int:
         """A whole number above zero. `otherwise` stands in for one that is absent, null or zero."""
         value = self.get(key)
+        if isinstance(value, list) and value and all(each == value[0] for each in value):
+            value = value[0]  # given for each layer, or for each side of an image
         in_digits = isinstance(value, str) and re.fullmatch("[0-9]{1,15}", value)
         if in_digits or (isinstance(value, float) and value.is_integer()):
             value = int(value)

@@ -65,6 +65,7 @@ QWEN_HYBRID = replace(QWEN3, output_gate=True, **QWEN_SHARED)
 GEMMA3 = Style(head_norms=True, norms=4)
 GLM = Style(out_bias=False)
 OLMO2 = Style(wide_norms=True)
+ERNIE = Style("use_bias", "use_bias", "use_bias")
 COHERE = Style(norms=1, wide_norms="use_qk_norm")
 
 QWEN_WINDOW = {"sliding_window": 4096, "max_window_layers": 28}
@@ -78,6 +79,13 @@ QWEN_DELTA = {
     "shared_expert_intermediate_size": 512,
 }
 QWEN_LINEAR = all_but_every(4, "full_attention_interval")
+MAMBA_2 = {
+    "mamba_n_heads": 128,
+    "mamba_n_groups": 1,
+    "mamba_d_state": 256,
+    "mamba_d_conv": 4,
+    "mamba_expand": 2,
+}
 
 LLAMA = shape(4096, 32, 32, 0, 11008, 32000)
 MISTRAL = shape(4096, 32, 32, 8, 14336, 32000)
@@ -87,6 +95,11 @@ DEEPSEEK_V3 |= mla(1536, 512, 128, 128)
 GLM4 = shape(4096, 40, 32, 2, 13696, 151552, head_dim=128, attention_bias=True)
 GPT2 = shape(768, 12, 12, 0, 0, 50257, tied=True, max_position_embeddings=1024)
 OLMO = shape(4096, 32, 32, 0, 11008, 50304)
+EXAONE4 = shape(4096, 32, 32, 32, 16384, 102400, sliding_window=4096)
+HUNYUAN = shape(4096, 32, 32, 0, 11008, 290943)
+BAMBA = shape(4096, 32, 32, 8, 14336, 128000) | MAMBA_2
+GLM4_MOE = shape(4096, 46, 96, 8, 10944, 151552) | moe(128, 8, 1408, shared=1, dense_layers=1)
+GEMMA4 = shape(2304, 30, 8, 4, 9216, 262144, tied=True, head_dim=256, global_head_dim=512, sliding_window=512)
 COMMAND = shape(8192, 40, 64, 0, 22528, 256000, tied=True)
 
 # fmt: off
@@ -133,9 +146,11 @@ FAMILIES = {
     "gemma2": Family(GEMMA2, Style(norms=4), windowed=all_but_every(2)),
     "gemma3_text": Family(GEMMA2 | {"vocab_size": 262208}, GEMMA3, windowed=all_but_every(6)),
     "gemma4_text": Family(
-        shape(2304, 30, 8, 4, 9216, 262144, tied=True, head_dim=256, global_head_dim=512, sliding_window=512)
-        | {"hidden_size_per_layer_input": 256, "vocab_size_per_layer_input": 262144},
+        GEMMA4 | {"hidden_size_per_layer_input": 256, "vocab_size_per_layer_input": 262144},
         GEMMA3, windowed=all_but_every(6), layer=layers.gemma4,
+    ),
+    "gemma4_unified_text": Family(
+        GEMMA4 | {"sliding_window": 1024}, GEMMA3, windowed=all_but_every(6), layer=layers.gemma4
     ),
     "deepseek_v2": Family(
         shape(4096, 32, 32, 0, 11008, 102400) | moe(64, 6, 1407, shared=2) | mla(1536, 512, 128, 128)
@@ -144,10 +159,9 @@ FAMILIES = {
     "deepseek_v32": Family(DEEPSEEK_V3 | indexed(64)),
     "glm": Family(GLM4, GLM),
     "glm4": Family(GLM4, replace(GLM, norms=4)),
-    "glm4_moe": Family(
-        shape(4096, 46, 96, 8, 10944, 151552) | moe(128, 8, 1408, shared=1, dense_layers=1),
-        replace(GLM, head_norms="use_qk_norm"),
-    ),
+    "glm4_moe": Family(GLM4_MOE, replace(GLM, head_norms="use_qk_norm")),
+    "glm4v_text": Family(GLM4 | {"head_dim": 0}, replace(QWEN2, norms=4)),
+    "glm4v_moe_text": Family(GLM4_MOE | {"vocab_size": 151424, "attention_bias": True}, GLM),
     "glm4_moe_lite": Family(
         shape(2048, 47, 20, 0, 10240, 154880) | moe(64, 4, 1536, shared=1, dense_layers=1)
         | mla(768, 512, 192, 256)
@@ -170,9 +184,9 @@ FAMILIES = {
     ),
     "granite": Family(LLAMA),
     "granitemoe": Family(LLAMA | moe(8, 2)),
+    "granitemoeshared": Family(LLAMA | moe(8, 2), Style(shared_size="shared_intermediate_size")),
     "granitemoehybrid": Family(
-        LLAMA | moe(8, 2) | {"shared_intermediate_size": 1024, "mamba_n_heads": 128, "mamba_n_groups": 1}
-        | {"mamba_d_state": 256, "mamba_d_conv": 4, "mamba_expand": 2},
+        LLAMA | moe(8, 2) | MAMBA_2 | {"shared_intermediate_size": 1024},
         Style(shared_size="shared_intermediate_size", dense_size="shared_intermediate_size"),
         layer=layers.granite_hybrid,
     ),
@@ -189,6 +203,20 @@ FAMILIES = {
         | {"expert_layer_period": 2, "expert_layer_offset": 1},
         NO_BIAS, sparse=in_period("expert"), layer=layers.jamba,
     ),
+    "bamba": Family(BAMBA, layer=layers.bamba),
+    "falcon_h1": Family(BAMBA | {"mamba_d_ssm": 1024}, layer=layers.falcon_h1),
+    "lfm2": Family(
+        shape(2560, 32, 32, 8, 12288, 65536, tied=True, block_auto_adjust_ff_dim=True, block_multiple_of=256),
+        QWEN3, layer=layers.lfm2,
+    ),
+    "lfm2_moe": Family(
+        shape(2048, 32, 32, 8, 7168, 65536, tied=True) | moe(32, 4, 1792, dense_layers=2), QWEN3
+    ),
+    "mamba": Family(
+        shape(768, 32, 0, 0, 0, 50280, tied=True, expand=2, mamba_d_state=16, mamba_d_conv=4)
+        | {"mamba_dt_rank": "auto"},
+        layer=layers.mamba,
+    ),
     "mamba2": Family(
         shape(4096, 64, 128, 0, 0, 32768, head_dim=64, n_groups=8, state_size=128, conv_kernel=4),
         layer=layers.mamba2,
@@ -204,7 +232,37 @@ FAMILIES = {
         shape(4096, 64, 80, 8, 27648, 155136, head_dim=128, attention_bias=True),
         Style(out_bias="attention_out_bias"),
     ),
-    "exaone4": Family(shape(4096, 32, 32, 32, 16384, 102400), QWEN3),
+    "exaone": Family(shape(4096, 32, 32, 8, 14336, 102400)),
+    "exaone4": Family(EXAONE4, QWEN3, windowed=all_but_every(4)),
+    "exaone_moe": Family(
+        EXAONE4 | moe(64, 8, 1024, shared=1, dense_layers=1), QWEN3, windowed=all_but_every(4)
+    ),
+    "ernie4_5": Family(shape(1024, 18, 16, 2, 3072, 103424, tied=True, head_dim=128), ERNIE),
+    "ernie4_5_moe": Family(
+        shape(2560, 28, 20, 4, 12288, 103424, tied=True, moe_layer_end_index=-1)
+        | moe(64, 6, 1536, shared=2, dense_layers=1),
+        replace(ERNIE, router_bias=True), sparse=layers.ernie_experts,
+    ),
+    "hunyuan_v1_dense": Family(HUNYUAN, QWEN3),
+    "hunyuan_v1_moe": Family(HUNYUAN | moe(1, 1, shared=1), QWEN3, sparse=always),
+    "hy_v3": Family(
+        shape(4096, 80, 64, 8, 13312, 120832, head_dim=128) | moe(192, 8, 1536, shared=1, dense_layers=1),
+        QWEN3,
+    ),
+    "dots1": Family(shape(4608, 62, 32, 32, 10944, 152064, moe_intermediate_size=1408), QWEN3),
+    "afmoe": Family(
+        shape(2048, 32, 16, 0, 6144, 200192, head_dim=128, sliding_window=1024)
+        | moe(64, 6, 1408, shared=2, dense_layers=1),
+        replace(GEMMA3, output_gate=True, router_bias=True),
+        windowed=all_but_every(4, "global_attn_every_n_layers"),
+    ),
+    "solar_open": Family(shape(4096, 48, 64, 8, 0, 196608, head_dim=128) | moe(128, 8, 1280, shared=1), GLM),
+    "apertus": Family(shape(4096, 32, 32, 0, 14336, 131072), replace(QWEN3, gated=False)),
+    "arcee": Family(shape(2560, 32, 32, 0, 18432, 32000), Style(gated=False)),
+    "internlm3": Family(shape(4096, 48, 32, 2, 10240, 128512)),
+    "minicpm3": Family(
+        shape(2560, 62, 40, 0, 6400, 73448, tied=True) | mla(768, 256, 64, 64) | {"qk_rope_head_dim": 32}
+    ),
     "stablelm": Family(
         shape(2560, 32, 32, 32, 6912, 50304),
         replace(NO_BIAS, qkv_bias="use_qkv_bias", norms=4, final_norms=2)
@@ -233,11 +291,14 @@ FAMILIES = {
 }
 # fmt: on
 FAMILIES |= {
+    "codegen": FAMILIES["gptj"],
+    "falcon_mamba": FAMILIES["mamba"],
     "kimi_k2": FAMILIES["deepseek_v3"],
     "qwen2_5_vl_text": FAMILIES["qwen2_vl_text"],
     "qwen3_vl_text": FAMILIES["qwen3"],
 }
 
+SHARED_SIZES = ("shared_expert_intermediate_size", "shared_intermediate_size")
 UNGATED_ACTIVATIONS = ("gelu", "gelu_new", "gelu_fast", "relu", "relu2", "xielu")
 
 
@@ -245,4 +306,6 @@ def generic(config: Config) -> Family:
     """An unknown family is read as a Llama, with the experts, MLA and windows that its keys name."""
     activation = config.get("hidden_act") or config.get("activation_function")
     layer = layers.searched if config.spelling("block_configs") else layers.standard
-    return Family({"num_experts_per_tok": 2}, Style(gated=activation not in UNGATED_ACTIVATIONS), layer=layer)
+    shared_size = next(filter(config.spelling, SHARED_SIZES), "")
+    style = Style(gated=activation not in UNGATED_ACTIVATIONS, shared_size=shared_size)
+    return Family({"num_experts_per_tok": 2}, style, layer=layer)

@@ -24,7 +24,13 @@ def always(config: Config, index: int) -> bool:
 
 
 def all_but_every(period: int, key: str = "sliding_window_pattern") -> Rule:
-    return lambda config, index: (index + 1) % config.size(key, period) != 0
+    """The config may give another period, or spell one out as in "LLLG"."""
+
+    def rule(config: Config, index: int) -> bool:
+        spelt = isinstance(given := config.get(key), str) and given.isalpha()
+        return (index + 1) % (len(given) if spelt else config.size(key, period)) != 0
+
+    return rule
 
 
 def in_period(kind: str) -> Rule:
@@ -53,6 +59,12 @@ def after_dense_layers(config: Config, index: int) -> bool:
     )
 
 
+def ernie_experts(config: Config, index: int) -> bool:
+    ended = config.get("moe_layer_end_index") != -1 and index > config.size("moe_layer_end_index", 0)
+    in_step = (index + 1) % config.size("moe_layer_interval", 1) == 0
+    return after_dense_layers(config, index) and in_step and not ended
+
+
 def standard(family: "Family", config: Config, index: int) -> Layer:
     """A mixer, then an MLP or experts."""
     style = family.style
@@ -74,10 +86,12 @@ def _mixer(family: Family, config: Config, index: int) -> Layer:
     kind = config.entry("layer_types", index)
     if family.linear is not never and (kind == "linear_attention" if kind else family.linear(config, index)):
         return (parts.delta_net(config),)
+    if kind == "conv":
+        return (parts.convolution(config),)
     if "linear" in kind or "mamba" in kind:
         # Of an unknown recurrent layer we know only that it keeps no cache.
         return (parts.attention(config, family.style)._replace(kv_width=0, score_width=0),)
-    if not config.size("kv_lora_rank", 0):
+    if not config.size("kv_lora_rank", 0) or config.get("use_mla") is False:
         return (parts.attention(config, family.style, window=_window(family, config, index)),)
     if config.size("index_n_heads", 0) and config.entry("indexer_types", index) != "shared":
         return parts.latent_attention(config), parts.indexer(config)
@@ -92,7 +106,8 @@ def _window(family: Family, config: Config, index: int) -> int:
 
 def falcon(family: Family, config: Config, index: int) -> Layer:
     grouped = config.flag("new_decoder_architecture")
-    kv_heads = 1 if config.flag("multi_query") and not grouped else 0
+    heads = config.size("num_attention_heads")
+    kv_heads = config.size("num_kv_heads", 0) if grouped else 1 if config.flag("multi_query") else heads
     norms = config.size("num_ln_in_parallel_attn", 2 if grouped or not config.flag("parallel_attn") else 1)
     mixer = parts.attention(config, family.style, kv_heads=kv_heads)
     return mixer, parts.mlp(config, family.style), parts.norms(config, 2 * norms)
@@ -137,7 +152,28 @@ def _overrides(config: Config, index: int) -> Config:
 
 def jamba(family: Family, config: Config, index: int) -> Layer:
     mixer, *rest = standard(family, config, index)
-    return (mixer if in_period("attn")(config, index) else parts.first_mamba(config), *rest)
+    if not in_period("attn")(config, index):
+        inner = config.size("hidden_size") * config.size("mamba_expand")
+        mixer = parts.first_mamba(config, inner=inner, normed=True)
+    return (mixer, *rest)
+
+
+def mamba(family: Family, config: Config, index: int) -> Layer:
+    inner = config.size("intermediate_size", config.size("hidden_size") * config.size("expand"))
+    return parts.first_mamba(config, inner=inner, normed=False), parts.norms(config, 1)
+
+
+def lfm2(family: Family, config: Config, index: int) -> Layer:
+    """Older configs list the layers that attend, and the MLP's width may be given before it is cut down."""
+    mixer, feed, norms = standard(family, config, index)
+    attending = config.items("full_attn_idxs")
+    if attending and index not in attending and not config.items("layer_types"):
+        mixer = parts.convolution(config)
+    if config.flag("block_auto_adjust_ff_dim"):
+        step = config.size("block_multiple_of")
+        width = step * ceil(2 * config.size("intermediate_size") // 3 / step)
+        feed = parts.mlp(config, family.style, width=width)
+    return mixer, feed, norms
 
 
 def searched(family: Family, config: Config, index: int) -> Layer:
@@ -192,14 +228,27 @@ def nemotron_h(family: Family, config: Config, index: int) -> Layer:
 
 def granite_hybrid(family: Family, config: Config, index: int) -> Layer:
     mixer, *rest = standard(family, config, index)
-    if config.entry("layer_types", index) in ("attention", "full_attention"):
-        return (mixer, *rest)
+    attends = config.entry("layer_types", index) in ("attention", "full_attention")
+    return (mixer if attends else _state_space(config), *rest)
+
+
+def bamba(family: Family, config: Config, index: int) -> Layer:
+    mixer, *rest = standard(family, config, index)
+    return (mixer if index in config.items("attn_layer_indices") else _state_space(config), *rest)
+
+
+def falcon_h1(family: Family, config: Config, index: int) -> Layer:
+    """Attention and a state-space mixer stand side by side in every layer."""
+    return _state_space(config), *standard(family, config, index)
+
+
+def _state_space(config: Config) -> Part:
     keys = ("mamba_n_heads", "mamba_n_groups", "mamba_d_state", "mamba_d_conv")
     heads, groups, state, kernel = map(config.size, keys)
-    head_dim = config.size("mamba_expand") * config.size("hidden_size") // heads
+    inner = config.size("mamba_d_ssm", config.size("mamba_expand") * config.size("hidden_size"))
     return parts.mamba(
-        config, heads=heads, head_dim=head_dim, groups=groups, state=state, kernel=kernel
-    ), *rest
+        config, heads=heads, head_dim=inner // heads, groups=groups, state=state, kernel=kernel
+    )
 
 
 def mamba2(family: Family, config: Config, index: int) -> Layer:

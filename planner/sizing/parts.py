@@ -103,7 +103,8 @@ def latent_attention(config: Config) -> Part:
 def indexer(config: Config) -> Part:
     """What picks the tokens to attend to in DeepSeek's sparse attention."""
     heads, width = config.size("index_n_heads"), config.size("index_head_dim")
-    matrices = config.size("q_lora_rank") * heads * width + config.size("hidden_size") * (width + heads)
+    hidden = config.size("hidden_size")
+    matrices = config.size("q_lora_rank", hidden) * heads * width + hidden * (width + heads)
     return Part("attention", matrices=matrices, vectors=2 * width, unsplit=matrices)
 
 
@@ -123,18 +124,30 @@ def mamba(config: Config, *, heads: int, head_dim: int, groups: int, state: int,
     )
 
 
-def first_mamba(config: Config) -> Part:
-    """A Mamba-1 state-space mixer, with the inner norms that Jamba adds."""
+def first_mamba(config: Config, *, inner: int, normed: bool) -> Part:
+    """A Mamba-1 state-space mixer, to which Jamba adds inner norms."""
     hidden, state, kernel = map(config.size, ("hidden_size", "mamba_d_state", "mamba_d_conv"))
-    inner = hidden * config.size("mamba_expand")
     rank = ceil_div(hidden, 16) if config.get("mamba_dt_rank") == "auto" else config.size("mamba_dt_rank")
     return Part(
         "attention",
         matrices=inner * (3 * hidden + 2 * rank + 2 * state),
-        vectors=inner * (state + kernel + 3) + rank + 2 * state,
+        vectors=inner * (state + kernel + 3) + (rank + 2 * state) * normed,
         state_bytes=inner * (4 * state + 2 * (kernel - 1)),
         saved_width=6 * inner,
         adapter_width=2 * hidden + 3 * inner,
+    )
+
+
+def convolution(config: Config) -> Part:
+    """Liquid's gated short convolution."""
+    hidden, kernel = config.size("hidden_size"), config.size("conv_L_cache", 3)
+    return Part(
+        "attention",
+        matrices=4 * hidden**2,
+        vectors=hidden * (kernel + 5 * config.flag("conv_bias")),
+        state_bytes=2 * hidden * kernel,
+        saved_width=6 * hidden,
+        adapter_width=6 * hidden,
     )
 
 

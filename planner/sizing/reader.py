@@ -24,7 +24,7 @@ PACKED_PREFIX = "config:"
 TEXT_SECTIONS = ("text_config", "llm_config", "language_config")
 MAIN_SIZES = ("hidden_size", "num_hidden_layers", "vocab_size")
 PREDICTION_LAYERS = ("num_nextn_predict_layers", "mtp_num_hidden_layers", "num_mtp_modules")
-TIED_FROM_INSIDE = ("llava", "llava_next", "qwen2_vl", "qwen2_5_vl")
+TIED_FROM_INSIDE = ("glm4v", "glm4v_moe", "llava", "llava_next", "llava_onevision", "qwen2_vl", "qwen2_5_vl")
 HUB_TOLERANCE = 0.02
 
 

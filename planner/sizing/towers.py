@@ -69,11 +69,26 @@ def gemma4(config: Config, text_hidden: int) -> int:
     tower = _tower(config, 768, 16, 3072, 16)
     positions = 2 * tower.size("position_embedding_size", 10240)
     total = _encoder(tower, gated=True) + (positions + text_hidden) * tower.size("hidden_size")
+    total *= config.section("vision_config") is not None
     if audio := config.section("audio_config"):
         hidden, output = audio.size("hidden_size", 1024), audio.size("output_proj_dims", 1536)
         # A conformer layer holds 24 squares: two MLPs of 8, attention of 5 and a convolution of 3.
         total += (24 * audio.size("num_hidden_layers", 12) + 1) * hidden**2 + output * (hidden + text_hidden)
     return total
+
+
+def glm4v(config: Config, text_hidden: int) -> int:
+    tower = _tower(config, 1536, 24, 13696, 14, image_size=336, temporal_patch_size=2)
+    output = tower.size("out_hidden_size", 4096)
+    merged = tower.size("hidden_size") * tower.size("spatial_merge_size", 2) ** 2
+    merger = output * (merged + output + 3 * tower.size("intermediate_size"))
+    return _encoder(tower, gated=True, width=output) + _positions(tower) + merger
+
+
+def idefics3(config: Config, text_hidden: int) -> int:
+    tower = _tower(config, 1152, 12, 3072, 32, image_size=224)
+    connector = tower.size("hidden_size") * config.size("scale_factor", 2) ** 2 * text_hidden
+    return _encoder(tower) + _positions(tower) + connector
 
 
 def kimi(config: Config, text_hidden: int) -> int:
@@ -125,10 +140,14 @@ class Multimodal(NamedTuple):
 MULTIMODAL = {
     "gemma3": Multimodal("gemma3_text", siglip),
     "gemma4": Multimodal("gemma4_text", gemma4),
+    "glm4v": Multimodal("glm4v_text", glm4v),
+    "glm4v_moe": Multimodal("glm4v_moe_text", glm4v),
+    "idefics3": Multimodal("llama", idefics3),
     "kimi_k25": Multimodal("deepseek_v3", kimi),
     "llama4": Multimodal("llama4_text", llama4),
     "llava": Multimodal("llama", llava),
     "llava_next": Multimodal("llama", llava),
+    "llava_onevision": Multimodal("qwen2", llava),
     "mistral3": Multimodal("mistral", mistral3),
     "mllama": Multimodal("mllama_text_model", mllama),
     "paligemma": Multimodal("gemma", siglip),
@@ -138,4 +157,5 @@ MULTIMODAL = {
     "qwen3_vl_moe": Multimodal("qwen3_vl_moe_text", qwen3_vl),
     "qwen3_5": Multimodal("qwen3_5_text", qwen3_5),
     "qwen3_5_moe": Multimodal("qwen3_5_moe_text", qwen3_5),
+    "smolvlm": Multimodal("llama", idefics3),
 }

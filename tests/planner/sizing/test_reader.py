@@ -55,6 +55,27 @@ def test_the_generic_estimate_finds_experts_in_a_nested_section():
     assert counted.parameters - counted.active_parameters == 2 * 3 * (3 * 256 * 1000)
 
 
+@pytest.mark.parametrize("shared", [{"num_shared_experts": 2}, {"shared_expert_intermediate_size": 2000}])
+def test_the_generic_estimate_finds_shared_experts_under_their_other_names(shared):
+    sparse = TINY | {"model_type": "new", "num_experts": 4}
+    assert read_config(sparse | shared).parameters - read_config(sparse).parameters == 2 * 3 * 256 * 2000
+
+
+def test_a_size_given_alike_for_every_layer_is_read_and_sizes_that_differ_are_refused():
+    assert read_config(TINY | {"intermediate_size": [1000, 1000]}).parameters == TINY_PARAMETERS
+    with pytest.raises(Refused, match="intermediate_size must be a whole number"):
+        read_config(TINY | {"intermediate_size": [1000, 500]})
+
+
+def test_the_ranks_of_latent_attention_count_for_nothing_while_it_is_switched_off():
+    assert read_config(TINY | {"use_mla": False, "kv_lora_rank": 512}).parameters == TINY_PARAMETERS
+
+
+def test_a_pattern_of_windows_may_be_spelt_out():
+    spelt = {"model_type": "exaone4", "num_hidden_layers": 3, "sliding_window_pattern": "LLG"}
+    assert [layer[0].window for layer in read_config(TINY | spelt).architecture.layers] == [4096, 4096, 0]
+
+
 def test_layers_that_an_architecture_search_removed_are_not_counted():
     whole = {"attention": {"n_heads_in_group": 4}, "ffn": {"ffn_mult": 3.0}}
     hollow = {"attention": {"n_heads_in_group": None}, "ffn": {"ffn_mult": None}}
