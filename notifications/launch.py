@@ -7,6 +7,7 @@ from django.urls import reverse
 
 from inventory.models import GpuType, Stock
 from inventory.money import Money
+from inventory.needs import Place
 from inventory.stock import launch_url
 from notifications.alerts.offers import vm_stock
 
@@ -46,9 +47,10 @@ class Shelf:
         return bool(self.lines) and all(line.stock.is_known for line in self.lines)
 
 
-def shelves(gpus: list[GpuType], *, size: int | None = None, market: str = "") -> list[Shelf]:
+def shelves(gpus: list[GpuType], *, size: int | None, market: str, place: Place) -> list[Shelf]:
     """One for each type that comes in this size, with its stock by region."""
-    rows = list(vm_stock().filter(gpu__in=gpus).order_by("region__name", "market"))
+    listed = vm_stock().filter(gpu__in=gpus).order_by("region__name", "market")
+    rows = [row for row in listed if place.covers(row.region)]
     found = []
     for gpu in gpus:
         if sizes := [each for each in gpu.spec().vm_sizes() if size in (None, each)]:

@@ -72,17 +72,26 @@ def recommend(sizing: Sizing, options: list[Option], *, eu_only: bool) -> Recomm
 
     ideal = min(sold, key=merit)
     best = min([option for option in sold if option.supply.has(option.count)] or sold, key=merit)
-    if best is not ideal:
-        where = _(" in the EU") if eu_only else ""
-        first = _("Our first choice, {count:,} × {name}, is not available{where} just now.").format(
-            count=ideal.count, name=ideal.name, where=where
-        )
-        reason = _("{first} This is the next best.").format(first=first)
-    elif guide and best.name in guide.gpus:
+    if guide and best.name in guide.gpus:
         reason = guide.reason
     else:
-        reason = _plain_reason(best, guide, priced=bool(spend))
+        reason = _plain_reason(best, priced=bool(spend), stands_in=best is not ideal)
+    if best is not ideal:
+        first = _("Our first choice, {count:,} × {name}, is not listed as available{where} just now.").format(
+            count=ideal.count, name=ideal.name, where=_(" in the EU") if eu_only else ""
+        )
+        reason = f"{first} {reason}"
+    elif guide and best.name not in guide.gpus:
+        reason = f"{_why_not_as_guided(guide, options)} {reason}"
     return Recommendation(best, reason)
+
+
+def _why_not_as_guided(guide: Guidance, options: list[Option]) -> str:
+    sold = any(option.name in guide.gpus and option.supply.sells(1) for option in options)
+    usual = _(" or ").join(guide.gpus)
+    if not sold:
+        return _("The usual choice is {usual}, which we do not offer.").format(usual=usual)
+    return _("We would usually suggest {usual}, but memory has the last word.").format(usual=usual)
 
 
 def _spend(options: list[Option]) -> dict[str, float]:
@@ -93,19 +102,13 @@ def _spend(options: list[Option]) -> dict[str, float]:
     return {name: float(total.amount) for name, total in totals.items()}
 
 
-def _plain_reason(best: Option, guide: Guidance | None, *, priced: bool) -> str:
-    scope = "" if _is_cluster(best) else _(" in one machine")
-    links = _(" with NVLink") if best.count > 1 and not _lacks_nvlink(best) else ""
-    merit = _("costs the least") if priced else _("leaves the least memory idle")
-    reason = _("Of our set-ups that hold the job{scope}{links}, this {merit}.").format(
-        scope=scope, links=links, merit=merit
+def _plain_reason(best: Option, *, priced: bool, stands_in: bool) -> str:
+    return _("Of {set_ups} that hold the job{scope}{links}, this {merit}.").format(
+        set_ups=_("the available set-ups") if stands_in else _("our set-ups"),
+        scope="" if _is_cluster(best) else _(" in one machine"),
+        links=_(" with NVLink") if best.count > 1 and not _lacks_nvlink(best) else "",
+        merit=_("costs the least") if priced else _("leaves the least memory idle"),
     )
-    if guide:
-        usual = _(" or ").join(guide.gpus)
-        return _("We would usually suggest {usual}, but memory has the last word. {reason}").format(
-            usual=usual, reason=reason
-        )
-    return reason
 
 
 def _is_tight(option: Option) -> bool:

@@ -28,6 +28,7 @@ class Supply:
     on_demand: Money | None = None
     spot: Money | None = None
     free_in_one_vm: int = 0
+    stock_is_known: bool = True
     lots: tuple[Lot, ...] = ()  # cheapest first, and those with no price last
     eu_regions: tuple[str, ...] = ()
 
@@ -42,23 +43,26 @@ class Supply:
         small_vm = self.gpu.sold_as_vm and count < self.gpu.per_machine
         return count <= self.free_in_one_vm or (not small_vm and self._lot_of(count) is not None)
 
-    def reserved(self, count: int) -> Lot | None:
-        """The cheapest block that sells this count. If none with a price does, the cheapest is a guide."""
-        lot = self._lot_of(count)
-        if lot and lot.price:
-            return lot
-        return self.lots[0] if self.lots and self.lots[0].price else None
+    def is_sold_out(self, count: int) -> bool:
+        return self.is_vm(count) and self.stock_is_known and count > self.free_in_one_vm
 
-    def _lot_of(self, count: int) -> Lot | None:
-        count = self.gpu.whole_machines(count)
-        for lot in self.lots:
-            if lot.smallest <= count <= lot.most:
+    def reserved(self, count: int, months: int | None = None) -> Lot | None:
+        """The cheapest block that sells this count for this term, else for a longer one, else at all."""
+        for lot in (self._lot_of(count, months), self._lot_of(count), *self.lots[:1]):
+            if lot and lot.price:
                 return lot
         return None
 
-    def break_even(self, count: int) -> float | None:
+    def _lot_of(self, count: int, months: int | None = None) -> Lot | None:
+        count = self.gpu.whole_machines(count)
+        for lot in self.lots:
+            if lot.smallest <= count <= lot.most and (months is None or lot.min_months <= months):
+                return lot
+        return None
+
+    def break_even(self, count: int, months: int | None = None) -> float | None:
         """The share of the time that GPUs must be busy for reserving to cost less than on demand."""
-        lot = self.reserved(count)
+        lot = self.reserved(count, months)
         if not (lot and lot.price and self.on_demand and self.on_demand.amount):
             return None
         if lot.price.currency != self.on_demand.currency:
@@ -78,12 +82,9 @@ def costs(supply: Supply, count: int, effort: Effort | None) -> list[Cost]:
     """For the run if its length is known, else for a month. Reservations are whole machines and months."""
     month = count * HOURS_PER_MONTH
     used = (effort.low, effort.high) if effort else (month, month)
-    held = (
-        supply.gpu.whole_machines(count)
-        * HOURS_PER_MONTH
-        * (effort.months_to_reserve(count) if effort else 1)
-    )
-    lot = supply.reserved(count)
+    months = effort.months_to_reserve(count) if effort else None
+    held = supply.gpu.whole_machines(count) * HOURS_PER_MONTH * (months or 1)
+    lot = supply.reserved(count, months)
     markets = (
         ("on_demand", supply.on_demand, used),
         ("spot", supply.spot, used),

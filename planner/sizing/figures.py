@@ -130,7 +130,7 @@ def availability(option: Option) -> str:
     if supply.has(option.count):
         return _("Reservable")
     if supply.is_vm(option.count):
-        return _("Out of stock")
+        return _("Out of stock") if supply.stock_is_known else _("Stock unknown")
     return _("On request") if supply.sells(option.count) else _("Not offered")
 
 
@@ -169,7 +169,7 @@ def headline(sizing: Sizing, option: Option) -> list[Line]:
 
 def cost_lines(option: Option) -> list[Line]:
     lines = [(MARKETS[cost.market], _cost(option, cost)) for cost in option.costs]
-    if lines and (share := option.supply.break_even(option.count)) is not None:
+    if lines and (share := option.break_even) is not None:
         busy = _("when the GPUs are busy more than {share:.0%} of the time").format(share=share)
         lines.append((_("Reserving wins"), busy if share < 1 else _("not at this count and these prices")))
     return lines
@@ -190,7 +190,7 @@ def _cost(option: Option, cost: Cost) -> str:
     text = _("{total}{machines}, at {price} a GPU-hour").format(
         total=total, machines=machines, price=cost.price
     )
-    lot = option.supply.reserved(option.count)
+    lot = option.supply.reserved(option.count, months)
     if cost.market == "reserved" and lot and (needs := _minimums(lot, gpus=gpus, months=months or 1)):
         return _("{text}. That price needs {needs}").format(text=text, needs=_(" and ").join(needs))
     return text
@@ -216,6 +216,9 @@ def all_lines(sizing: Sizing, option: Option) -> list[Line]:
         (_("Route"), describe_route(option.supply.gpu, option.count)),
         (_("Fits"), _("yes") if option.fits else _("no")),
     ]
+    if option.deadline_count and option.fits:
+        late = _("not for sure; that takes {count:,} GPUs").format(count=option.deadline_count)
+        lines.append((_("Meets the deadline"), _("yes") if option.deadline_count <= option.count else late))
     if option.detailed:
         lines.append((_("Split"), layout(sizing, option)))
     return [*lines, *headline(sizing, option), *cost_lines(option), (_("Availability"), availability(option))]

@@ -45,6 +45,10 @@ class Option:
         return self.effort.months_to_reserve(self.count) if self.effort else None
 
     @property
+    def break_even(self) -> float | None:
+        return self.supply.break_even(self.count, self.months_to_reserve)
+
+    @property
     def costs(self) -> list[Cost]:
         return costs(self.supply, self.count, self.effort) if self.fits else []
 

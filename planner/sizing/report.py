@@ -64,7 +64,7 @@ def _option(option: Option) -> dict[str, Any]:
             }
             for cost in option.costs
         ],
-        "break_even_utilization": option.supply.break_even(option.count),
+        "break_even_utilization": option.break_even,
     }
 
 

@@ -142,6 +142,9 @@ def _training(sizing: Sizing, option: Option, detailed: Training) -> list[Line]:
         optimizer=gib(detailed.optimizer_bytes_per_gpu),
         activations=gib(detailed.activations_bytes_per_gpu),
     )
+    moment = _("at the fullest moment of a step")
+    if not detailed.gradients_bytes_per_gpu:
+        moment += _(": the loss, before any gradient exists")
     sharded = job.sharding == "zero3" and option.count > job.tensor_parallel
     margin = _("{margin_share:.0%} of the peak + {runtime}").format(
         margin_share=training.margin_share(job), runtime=gib(training.RUNTIME_BYTES)
@@ -162,9 +165,7 @@ def _training(sizing: Sizing, option: Option, detailed: Training) -> list[Line]:
         ),
         (
             _("Peak a GPU"),
-            _("{parts} = {peak}, at the fullest moment of a step").format(
-                parts=parts, peak=gib(detailed.peak_bytes_per_gpu)
-            ),
+            f"{parts} = {gib(detailed.peak_bytes_per_gpu)}, {moment}",
         ),
         (_("Margin"), f"{margin} = {gib(detailed.margin_bytes_per_gpu)}"),
         _capacity(option, detailed),

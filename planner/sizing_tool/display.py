@@ -108,12 +108,13 @@ def _actions(form: SizingForm, answer: Answer) -> dict[str, Any]:
     need: dict[str, Any] = {"gpu": gpu.name, "count": option.count}
     if option.months_to_reserve:
         need["term"] = Length(months=min(option.months_to_reserve, MAX_MONTHS)).code
-    if answer.question.eu_only:
-        need["region"] = "eu"
+    place = {"region": "eu"} if answer.question.eu_only else {}
+    need |= place | {"sizing": form.lasting_query(answer)}
     size = sold_count(gpu, option.count)
-    vm = urlencode({"gpu": gpu.name, "count": size})
+    vm = urlencode({"gpu": gpu.name, "count": size} | place)
     return {
         "set_up": figures.set_up(option),
-        "plan": f"{reverse('planner:plan')}?{urlencode(need | {'sizing': form.lasting_query(answer)})}",
+        "plan": f"{reverse('planner:plan')}?{urlencode(need)}",
         "launch": option.supply.is_vm(size) and f"{reverse('notifications:launch')}?{vm}",
+        "sold_out": option.supply.is_sold_out(size),
     }

@@ -71,13 +71,14 @@ def _supply(known: Snapshot, gpu: GpuType, stock: list[Stock], *, eu_only: bool)
             (size for row in on_demand for size in gpu.spec().vm_sizes() if size <= row.free_at_once),
             default=0,
         ),
+        stock_is_known=bool(on_demand) and all(row.is_known for row in on_demand),
         lots=_lots(openings),
         eu_regions=tuple(sorted(region.name for region in regions if region.in_eu)),
     )
 
 
 def _lots(openings: list[Opening]) -> tuple[Lot, ...]:
-    """Cheapest first, without those that sell no count that an earlier one does not."""
+    """Cheapest first, without those that sell no count and term that an earlier one does not."""
     lowest = _lowest(block.price for block in {each.block for each in openings})
 
     def order(lot: Lot) -> tuple[Any, ...]:
@@ -91,7 +92,8 @@ def _lots(openings: list[Opening]) -> tuple[Lot, ...]:
     ]
     lots: list[Lot] = []
     for lot in sorted(offered, key=order):
-        if not any(kept.smallest <= lot.smallest and lot.most <= kept.most for kept in lots):
+        as_short = (kept for kept in lots if kept.min_months <= lot.min_months)
+        if not any(kept.smallest <= lot.smallest and lot.most <= kept.most for kept in as_short):
             lots.append(lot)
     return tuple(lots)
 

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from inventory.models import GpuType
 from inventory.snapshot import announce_change
-from tests.inventory.factories import StockFactory, gpu
+from tests.inventory.factories import RegionFactory, StockFactory, gpu
 
 pytestmark = pytest.mark.django_db
 
@@ -40,6 +40,15 @@ def test_stale_stock_is_called_unknown_and_offers_both_ways(client):
     page = client.get("/launch/").text
     assert "Unknown, last reported" in page
     assert launches(page) == notifies(page) == [1, 2, 4, 8]
+
+
+def test_eu_only_leaves_out_other_regions_and_travels_to_the_alert(client):
+    StockFactory(free_per_machine=[0])
+    StockFactory(region=RegionFactory(name="Oslo", country="NO"))
+    assert "Oslo" in client.get("/launch/").text
+    page = client.get("/launch/", {"region": "eu"}).text
+    assert ("Frankfurt" in page, "Oslo" in page, "In stock" in page) == (True, False, False)
+    assert "notify/?region=eu&amp;gpu=H100" in page
 
 
 def test_without_a_console_launch_leads_to_a_prefilled_call(client, settings):

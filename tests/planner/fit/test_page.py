@@ -93,6 +93,7 @@ def test_with_no_fit_the_customer_can_send_the_request_or_be_told(client, block_
 
 def test_what_fits_one_machine_also_points_to_a_vm(client, block_a):
     assert "/launch/?gpu=H100&amp;count=8" in client.get("/", QUESTION | {"count": 8}).text
+    assert 'count=8&amp;region=eu"' in client.get("/", QUESTION | {"count": 8, "region": "eu"}).text
     assert "/launch/?gpu" not in client.get("/", QUESTION | {"count": 9}).text
 
 

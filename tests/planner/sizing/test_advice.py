@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from planner.sizing import tiers
@@ -44,7 +46,14 @@ def test_memory_has_the_last_word():
 def test_what_is_in_stock_is_recommended_and_the_first_choice_is_named():
     result = ask("Llama 3.1 8B", job="lora", stock={"H100": {"free_in_one_vm": 8}})
     assert result.focus.name == "H100"
-    assert "Our first choice, 1 × L40S, is not available" in result.reason
+    assert "Our first choice, 1 × L40S, is not listed as available" in result.reason
+    assert "Of the available set-ups that hold the job in one machine" in result.reason
+
+
+def test_a_usual_choice_that_is_not_sold_is_not_blamed_on_memory():
+    unsold = replace(GPUS["H200"], sold_as_vm=False, sold_as_cluster=False)
+    question = Question(model("Qwen3 32B"), Job("finetune"))
+    assert "H200, which we do not offer" in answer(question, [Supply(unsold), Supply(GPUS["B200"])]).reason
 
 
 def test_a_block_does_not_stand_in_for_a_small_vm_that_is_sold_out():

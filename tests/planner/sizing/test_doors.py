@@ -196,6 +196,13 @@ def test_a_model_that_the_hub_withholds_opens_the_paste_box(client, fake_hub):
     assert re.search(r"open>\s*<summary>Use your own config.json", page)
 
 
+def test_a_vm_that_is_sold_out_is_not_offered_for_launch_and_eu_only_travels_with_it(client):
+    StockFactory(free_per_machine=[2])
+    response = client.get("/size/", {"model": "70B", "gpu": "H100", "eu_only": "on"})
+    assert "Launch 4" not in response.text
+    assert link(response, "See stock") == ("/launch/", {"gpu": "H100", "count": "4", "region": "eu"})
+
+
 def test_one_click_carries_a_vm_to_launch_instance(client):
     response = client.get("/size/", {"model": "70B", "gpu": "H100"})
     assert link(response, "Launch 4") == ("/launch/", {"gpu": "H100", "count": "4"})
@@ -230,13 +237,16 @@ def h100_supply(**options):
     return next(supply for supply in supplies(snapshot(), **options) if supply.gpu.name == "H100")
 
 
-def test_the_supply_follows_the_stock_at_once_and_forgets_it_when_it_goes_stale(settings, time_machine):
+def test_the_supply_follows_the_stock_at_once_and_forgets_it_when_it_goes_stale(
+    client, settings, time_machine
+):
     row = StockFactory(free_per_machine=[7, 4])
     assert h100_supply().free_in_one_vm == 4
     Stock.objects.filter(pk=row.pk).update(free_per_machine=[8])
     assert h100_supply().free_in_one_vm == 8
     time_machine.move_to(timezone.now() + settings.PLANNER_STOCK_MAX_AGE + timedelta(seconds=1))
     assert h100_supply().free_in_one_vm == 0
+    assert "Fits Stock unknown" in words(client.get("/size/", {"model": "70B", "gpu": "H100"}).text)
 
 
 def test_the_supply_leaves_out_unlisted_and_full_blocks_and_on_request_those_outside_the_eu():
@@ -262,9 +272,8 @@ def test_a_count_is_reservable_and_priced_only_by_a_block_that_sells_a_slice_of_
     assert "Reservable" not in said
 
 
-def test_a_reserved_price_says_when_it_needs_a_longer_term_than_the_run():
+def test_a_run_is_priced_by_a_block_that_sells_its_term_or_says_which_term_the_price_needs():
     BlockFactory(price_per_gpu_hour=Decimal("2.10"), min_term_months=12)
-    BlockFactory(price_per_gpu_hour=Decimal("2.90"))
 
     def said(tokens):
         return " ".join(
@@ -272,13 +281,17 @@ def test_a_reserved_price_says_when_it_needs_a_longer_term_than_the_run():
         )
 
     assert "at €2.10 a GPU-hour. That price needs a term of 12 months or more" in said("10B")
-    assert "needs a term" not in said("2T")
+    BlockFactory(price_per_gpu_hour=Decimal("2.90"))
+    assert "for 1 month, at €2.90 a GPU-hour" in said("10B")
+    assert "months, at €2.10 a GPU-hour" in said("2T")
+    assert "needs a term" not in said("10B") + said("2T")
 
 
 def test_the_verdict_names_a_deadline_only_if_the_count_meets_it():
     job = ("70B", "--job=finetune", "--gpu=H200", "--tokens=20B", "--deadline-days=14")
     assert "within 14 days" in command(*job)
     assert "within 14 days" not in command(*job, "--count=16")
+    assert "Meets the deadline not for sure" in words(command(*job, "--versus-count=16"))
 
 
 def test_gpus_that_are_free_for_less_than_the_minimum_term_are_not_called_reservable():
