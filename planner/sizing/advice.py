@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from inventory.language import gettext as _
 from planner.sizing.cost import Supply
-from planner.sizing.counts import route
+from planner.sizing.counts import route, sold_count
 from planner.sizing.numbers import counted
 from planner.sizing.options import Option, Sizing
 from planner.sizing.serving import Serving
@@ -14,6 +14,7 @@ from planner.sizing.tiers import VERY_LARGE
 
 SMALL = 15 * 10**9  # models sold as 14B have up to 14.8B parameters
 HUNDREDS_OF_GPUS = 200
+LONG_RUN_MONTHS = 6
 
 
 class Guidance(NamedTuple):
@@ -137,6 +138,16 @@ def cautions(sizing: Sizing, option: Option, *, eu_only: bool, may_buy: bool) ->
         notes.append(
             _("To be sure of the deadline, take {deadline_count:,} × {name}.").format(
                 deadline_count=option.deadline_count, name=gpu.name
+            )
+        )
+    if option.fits and not option.deadline_count and (option.months_to_reserve or 0) > LONG_RUN_MONTHS:
+        notes.append(
+            _("It fits in memory, but the run is long. Give a deadline to see the count that meets it.")
+        )
+    if option.fits and (sold := sold_count(gpu, option.count)) != option.count:
+        notes.append(
+            _("No VM or cluster has exactly {count:,} of these GPUs, so you would take {sold:,}.").format(
+                count=option.count, sold=sold
             )
         )
     if may_buy and gpu.generation == "blackwell":

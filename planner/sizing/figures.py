@@ -161,7 +161,7 @@ def headline(sizing: Sizing, option: Option) -> list[Line]:
         lines.append((_("GPU memory in all"), f"{option.count * option.supply.gpu.memory_gb:,} GB"))
     if option.days and option.fits:
         lines += [
-            (_("Days to train"), span(option.days)),
+            (_("Time to train"), time_span(option.days)),
             (_("Months to reserve"), f"{option.months_to_reserve:,}"),
         ]
     return lines
@@ -228,3 +228,10 @@ def span(ends: Range) -> str:
     """A range, to the two digits that an estimate deserves."""
     low, high = (rounded(float(f"{end:.2g}")) for end in ends)
     return _("{low} to {high}").format(low=low, high=high)
+
+
+def time_span(days: Range) -> str:
+    """In the largest unit of which the slow end has two."""
+    units = ((1, _("{} days")), (24, _("{} hours")), (24 * 60, _("{} minutes")))
+    scale, words = next((unit for unit in units if days[1] * unit[0] >= 2), units[-1])
+    return words.format(span((days[0] * scale, days[1] * scale)))

@@ -97,6 +97,12 @@ def find_preset(name: str) -> Model | None:
     return None if index is None else _model(index)
 
 
+def presets_like(name: str) -> list[str]:
+    """The presets whose names hold every word of this one, as Llama 3.1 70B does of `llama 70b`."""
+    words = set(re.findall(r"[\w.]+", name.lower()))
+    return [each.name for each in PRESETS if words and words <= set(re.findall(r"[\w.]+", each.name.lower()))]
+
+
 @cache
 def _model(index: int) -> Model:
     preset = PRESETS[index]

@@ -24,6 +24,7 @@ MAX_STAGES = 64
 BANDWIDTH_SHARES = (0.4, 0.75)
 COMPUTE_SHARES = (0.25, 0.5)
 LAYER_LATENCY_S = 30e-6  # kernel launches and all-reduces, which bandwidth does not shorten
+EXPERT_LATENCY_S = 150e-6  # at the slow end, for a layer that also routes and gathers its tokens
 
 
 class Shard(NamedTuple):
@@ -106,9 +107,11 @@ class ServingEstimator:
             2 * self.model.active_parameters * batch / (estimate.tensor_parallel * gpu.bf16_tflops * 1e12)
         )
         latency_s = LAYER_LATENCY_S * len(self.architecture.layers)
+        routed = self.architecture.total(lambda part: bool(part.idle))
+        latencies_s = (latency_s + routed * (EXPERT_LATENCY_S - LAYER_LATENCY_S), latency_s)
         low, high = (
-            requests / (max(read_s / bandwidth, compute_s / compute) + latency_s)
-            for bandwidth, compute in zip(BANDWIDTH_SHARES, COMPUTE_SHARES, strict=True)
+            requests / (max(read_s / bandwidth, compute_s / compute) + wait_s)
+            for bandwidth, compute, wait_s in zip(BANDWIDTH_SHARES, COMPUTE_SHARES, latencies_s, strict=True)
         )
         return low, high
 

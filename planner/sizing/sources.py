@@ -5,7 +5,7 @@ from inventory.language import gettext as _
 from planner.sizing.hub import Hub
 from planner.sizing.model import Model
 from planner.sizing.numbers import excerpt, looks_like_quantity, read_quantity, short
-from planner.sizing.presets import find_preset
+from planner.sizing.presets import find_preset, presets_like
 from planner.sizing.reader import MAX_PARAMETERS, PACKED_PREFIX, unpack
 
 MIN_PARAMETERS = 100_000
@@ -25,6 +25,9 @@ def find_model(text: str, *, hub: Hub | None, wait_s: float | None = None) -> Mo
     if hub and (repository := hub.repository(text)):
         preset = find_preset(repository.name) if repository.revision == "main" else None
         return preset or hub.read(repository, wait_s=wait_s)
+    if similar := presets_like(text):
+        question = _("{text} is not a preset. Do you mean {names}?")
+        raise Refused(question.format(text=excerpt(text), names=_(" or ").join(similar)), field="model")
     raise Refused(
         _(
             "{text} is not a parameter count such as 70B, a preset such as Llama 3.1 70B, or a "

@@ -3,7 +3,7 @@
 from inventory.language import gettext as _
 from planner.sizing import duration, first_cut, serving, training
 from planner.sizing.answer import Answer
-from planner.sizing.figures import Line, layout, span
+from planner.sizing.figures import Line, layout, span, time_span
 from planner.sizing.job import CHOICES, Job
 from planner.sizing.model import Model
 from planner.sizing.numbers import MIB, counted, disk, gb, gib, rounded, short
@@ -61,6 +61,9 @@ def _serving(sizing: Sizing, option: Option, detailed: Serving) -> list[Line]:
     per_token = architecture.kv_bytes_per_token if architecture else 0
     divides = _("; tensor parallelism has to divide the attention heads") * (option.count > 1)
     low, high = serving.BANDWIDTH_SHARES
+    latency = _("{least:.0f} µs a layer").format(least=serving.LAYER_LATENCY_S * 1e6)
+    if sizing.model.has_experts:
+        latency += _(", or up to {most:.0f} µs with experts").format(most=serving.EXPERT_LATENCY_S * 1e6)
     return [
         (_("Split"), f"{layout(sizing, option)}{divides}"),
         _capacity(option, detailed),
@@ -101,8 +104,8 @@ def _serving(sizing: Sizing, option: Option, detailed: Serving) -> list[Line]:
             _("Tokens a second"),
             _(
                 "Each step reads the weights in use and every cache, at {low:.0%} to {high:.0%} of "
-                "{bandwidth_tb_s:g} TB/s. Reading the prompts comes on top."
-            ).format(low=low, high=high, bandwidth_tb_s=option.supply.gpu.bandwidth_tb_s),
+                "{bandwidth_tb_s:g} TB/s, and waits {latency}. Reading the prompts comes on top."
+            ).format(low=low, high=high, bandwidth_tb_s=option.supply.gpu.bandwidth_tb_s, latency=latency),
         ),
     ]
 
@@ -218,10 +221,10 @@ def _time(sizing: Sizing, option: Option) -> list[Line]:
         ),
         (
             _("Time"),
-            _("{low} GPU-hours ÷ {gpus} = {days} days").format(
+            _("{low} GPU-hours ÷ {gpus} = {time}").format(
                 low=span((option.effort.low, option.effort.high)),
                 gpus=counted(option.count, "GPU"),
-                days=span(option.days),
+                time=time_span(option.days),
             ),
         ),
     ]

@@ -81,7 +81,7 @@ def _row(form: SizingForm, answer: Answer, option: Option) -> dict[str, Any]:
         "first_cut_memory": f"{option.first_cut.memory_gb:,} GB",
         "first_cut_route": figures.first_cut_route(answer.sizing, option),
         "route": describe_route(option.supply.gpu, option.count),
-        "days": option.days and figures.span(option.days),
+        "time": option.days and figures.time_span(option.days),
         "availability": figures.availability(option),
         "recommended": best and best.option is option,
         "url": f"?{form.query(gpu=option.name, count=count)}",

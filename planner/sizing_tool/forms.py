@@ -53,6 +53,15 @@ class QuantityField(forms.CharField):
             return read_setting(self.name, text) if text else None
 
 
+class ShareField(forms.FloatField):
+    """`0.9`, `0,9` or `90%`."""
+
+    def to_python(self, value: Any) -> Any:
+        text = "" if value is None else str(value).strip()
+        share = super().to_python(text.removesuffix("%").replace(",", "."))
+        return share / 100 if share and text.endswith("%") else share
+
+
 def _choice(name: str, label: Any, *, blank: Any = None) -> forms.Field:
     """`Job` checks the value, so that every door takes the same spellings."""
     choices = [*([("", blank)] if blank else []), *CHOICES[name].items()]
@@ -74,7 +83,7 @@ class SizingForm(CatalogueForm):
     precision = _choice("precision", _("Weights"), blank=_("As published"))
     context = QuantityField("context", label=_("Context, tokens"), placeholder=_("Such as 32k"))
     requests = QuantityField("requests", label=_("Requests at once"))
-    utilization = forms.FloatField(
+    utilization = ShareField(
         label=_("Engine's share of memory"),
         required=False,
         widget=forms.TextInput(

@@ -78,6 +78,8 @@ def test_nothing_is_recommended_when_nothing_fits():
         ({"job": "lora", "on": ("H100", 1), "context": 65_536}, "With a chunked loss"),
         ({"job": "lora", "on": ("H100", 1), "tokens": 10**10, "deadline_days": 2}, "deadline"),
         ({"precision": "fp8", "on": ("A100-80GB", 1)}, "no FP8"),
+        ({"job": "pretrain", "on": ("B200", 8), "tokens": 10**13}, "Give a deadline"),
+        ({"on": ("H100", 3)}, "you would take 4"),
         ({"context": 200_000}, "allows only 131,072"),
         ({"eu_only": True, "on": ("H100", 1), "stock": {"H100": {"eu_regions": ("Paris",)}}}, "EU in Paris"),
     ],

@@ -13,7 +13,7 @@ def test_the_answer_follows_the_form_and_a_pasted_config_keeps_the_other_answers
     expect(page.get_by_label("Sequences a GPU")).to_be_hidden()
     page.get_by_label("Job").select_option("finetune")
     page.get_by_label("Tokens to train on").fill("2B")
-    expect(page.locator("#answer")).to_contain_text("Days to train")
+    expect(page.locator("#answer")).to_contain_text("Time to train")
     expect(page.locator("#announcer")).to_contain_text("can fully fine-tune Llama 3.1 70B")
 
     page.get_by_text("Use your own config.json").click()

@@ -287,6 +287,23 @@ def test_a_run_is_priced_by_a_block_that_sells_its_term_or_says_which_term_the_p
     assert "needs a term" not in said("10B") + said("2T")
 
 
+@pytest.mark.parametrize(
+    ("tokens", "time"), [("10B", "20 to 41 days"), ("100M", "4.7 to 9.8 hours"), ("1M", "2.8 to 5.9 minutes")]
+)
+def test_the_time_to_train_is_in_a_unit_that_suits_it(tokens, time):
+    assert f"Time to train {time}" in words(command("20B", "--job=lora", "--gpu=H100", f"--tokens={tokens}"))
+
+
+@pytest.mark.parametrize("share", ["0,85", "85%", "85 %"])
+def test_the_engines_share_may_be_typed_with_a_comma_or_in_percent(share):
+    assert command("Qwen3 8B", f"--utilization={share}") == command("Qwen3 8B", "--utilization=0.85")
+
+
+def test_part_of_a_presets_name_is_answered_with_the_presets_that_it_may_mean():
+    with pytest.raises(CommandError, match=r"Do you mean Llama 3\.1 70B or Llama 3\.3 70B\?"):
+        command("llama 70b")
+
+
 def test_the_verdict_names_a_deadline_only_if_the_count_meets_it():
     job = ("70B", "--job=finetune", "--gpu=H200", "--tokens=20B", "--deadline-days=14")
     assert "within 14 days" in command(*job)

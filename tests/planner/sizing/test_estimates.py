@@ -76,6 +76,10 @@ def test_experts_make_one_request_faster_than_in_a_dense_model_of_that_size():
     assert size("Qwen3 30B-A3B").tokens_per_second[0] > size("Qwen3 32B").tokens_per_second[1]
 
 
+def test_routing_bounds_the_slow_end_of_an_expert_model_however_little_it_reads():
+    assert size("DeepSeek V3", "B200").tokens_per_second[0] < 1 / (58 * 150e-6)
+
+
 def test_a_count_that_does_not_fit_is_still_described():
     detailed = size("Llama 3.1 70B", count=1).detailed
     assert (detailed.fits, detailed.concurrent_requests, detailed.kv_cache_bytes_per_gpu) == (False, 0, 0)
