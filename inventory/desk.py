@@ -1,6 +1,7 @@
 """What every screen of the sales desk shares: history, CSV export, and actions that ask before they act."""
 
 import html
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any, ClassVar
@@ -9,7 +10,7 @@ from django import forms
 from django.contrib import admin, messages
 from django.contrib.admin.utils import label_for_field, lookup_field, unquote
 from django.core.exceptions import PermissionDenied
-from django.db.models import CharField, DateField, Field, Model, QuerySet
+from django.db.models import CharField, DateField, DecimalField, Field, FloatField, Model, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
@@ -27,6 +28,26 @@ from inventory.forms import show_refusal
 from inventory.history import actor_of, history_of, record
 
 DATE_INPUT = forms.DateInput({"type": "date", "class": " ".join(widgets.INPUT_CLASSES)}, format="%Y-%m-%d")
+
+
+class DecimalInput(widgets.UnfoldAdminTextInputWidget):
+    """Not a number input, in which an English browser drops a typed comma and makes 3,95 into 395."""
+
+    def __init__(self) -> None:
+        super().__init__({"inputmode": "decimal", "autocomplete": "off"})
+
+    def value_from_datadict(self, data: Any, files: Any, name: str) -> Any:
+        """The comma of 1,250 may mark thousands, so it stays for the field to refuse."""
+        value = super().value_from_datadict(data, files, name)
+        if isinstance(value, str) and not re.fullmatch(r"[1-9]\d{0,2},\d{3}", value.strip()):
+            return value.replace(",", ".")
+        return value
+
+
+DECIMALS: dict[str, Any] = {
+    "widget": DecimalInput,
+    "error_messages": {"invalid": "Enter a number such as 2.10, with no mark for thousands."},
+}
 
 
 def admin_url(about: Model) -> str:
@@ -79,7 +100,9 @@ class DeskAdmin(ModelAdmin):
     show_full_result_count = False
     # The browser's own date input, as on every other form: a typed 01/02 could be read either way.
     formfield_overrides: ClassVar[Mapping[type[Field], Mapping[str, Any]]] = {
-        DateField: {"widget": DATE_INPUT}
+        DateField: {"widget": DATE_INPUT},
+        DecimalField: DECIMALS,
+        FloatField: DECIMALS,
     }
     add_label = ""
     # For a list whose own columns are made for the eye.

@@ -9,6 +9,7 @@ from django.db.models import OuterRef, QuerySet, Subquery, Sum, Value
 from django.db.models.functions import Greatest
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from unfold.decorators import action, display
+from unfold.widgets import UnfoldAdminTextInputWidget
 
 from inventory.admin import pictures
 from inventory.admin.catalogue import SnapshotAdmin
@@ -17,14 +18,22 @@ from inventory.blocks import commitments_of, require_commitments_kept, save_bloc
 from inventory.desk import SharedRecordForm
 from inventory.errors import Refused
 from inventory.exports import csv_response
+from inventory.fields import CountField
 from inventory.files.capacity import export_rows
 from inventory.holds import lock
 from inventory.models import Allocation, Block
 from inventory.terms import today
 from inventory.usage import coming_months, usage_of
 
+COUNT_INPUT = UnfoldAdminTextInputWidget({"inputmode": "numeric", "autocomplete": "off"})
+
 
 class BlockForm(SharedRecordForm, forms.ModelForm[Block]):
+    count = CountField(label="Number of GPUs", widget=COUNT_INPUT)
+    min_gpus = CountField(
+        label="Smallest slice", required=False, help_text="One machine if empty.", widget=COUNT_INPUT
+    )
+
     def clean(self) -> None:
         super().clean()
         if self.instance.pk:

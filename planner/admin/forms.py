@@ -7,16 +7,16 @@ from django import forms
 from django.db.models import Q
 from django.utils.text import capfirst
 
-from inventory.desk import DATE_INPUT, SharedRecordForm
+from inventory.desk import DATE_INPUT, DECIMALS, SharedRecordForm
 from inventory.fields import AddressField, CountField, FreeTextField, LengthField, LineField, StartField
 from inventory.forms import NeedForm
+from inventory.limits import MAX_PRICE
 from inventory.models import Block
 from inventory.money import Money
 from inventory.terms import Term, today
 from planner.models.quotes import CLAUSES, MAX_VALID_DAYS, QuoteWording
 from planner.sales.queue import LOST_REASONS, salespeople
 
-MAX_PRICE = Decimal(1_000)
 UNSEEN = "Not shown to the customer, unless they ask for a copy of their data."
 
 
@@ -38,7 +38,11 @@ class FiguresForm(forms.Form):
     start = StartField(label="Start date")
     term = LengthField(label="Term")
     price = forms.DecimalField(
-        label="Price a GPU-hour", min_value=Decimal("0.0001"), max_value=MAX_PRICE, decimal_places=4
+        label="Price a GPU-hour",
+        min_value=Decimal("0.0001"),
+        max_value=MAX_PRICE,
+        decimal_places=4,
+        **DECIMALS,
     )
     currency = forms.RegexField(
         r"^[A-Z]{3}\Z", error_messages={"invalid": "Give three capitals, such as EUR."}

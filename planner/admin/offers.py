@@ -73,4 +73,6 @@ def figures_of(form: FiguresForm, request: Request) -> dict[str, Any]:
         if block.price and block.price.amount and block.currency == price.currency:
             percent = round(100 * (price.amount / block.price.amount - 1), 1)
             figures |= {"percent_off_list": abs(percent), "is_discount": percent < 0}
+            if not -50 < percent < 100:
+                figures["cautions"].append(f"{price} is far from the list price of {block.price}.")
     return figures

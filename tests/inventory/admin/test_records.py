@@ -48,6 +48,14 @@ def test_an_edit_or_a_deletion_under_commitments_is_refused_with_their_names(adm
     assert snapshot().blocks[0].count == 64
 
 
+def test_a_blocks_numbers_read_with_either_mark(admin_client):
+    address = url("block_change", BlockFactory())
+    typed = {"count": "2.000", "min_gpus": "1,024", "price_per_gpu_hour": "2,10"}
+    admin_client.post(address, as_posted(admin_client, address) | typed)
+    block = Block.objects.get()
+    assert (block.count, block.min_gpus, str(block.price)) == (2_000, 1_024, "€2.10")
+
+
 def test_a_deleted_block_is_gone_for_readers_at_once(admin_client):
     one, other = BlockFactory.create_batch(2)
     assert len(snapshot().blocks) == 2

@@ -16,7 +16,7 @@ from planner.sales import quotes
 from planner.sizing_tool.saved import saved_sizing
 from tests.bookings.factories import CallFactory
 from tests.inventory.factories import BlockFactory, HoldFactory, RegionFactory, StaffFactory, gpu
-from tests.planner.desk.offers import desk_url, fresh, offer, offer_form, subjects_to
+from tests.planner.desk.offers import desk_url, euros, fresh, offer, offer_form, subjects_to
 from tests.planner.factories import RequestFactory
 from tests.support.forms import as_shown
 
@@ -72,6 +72,20 @@ def test_the_figures_show_the_discount_and_what_is_free_before_anything_is_sent(
     assert "128 free in FRA-1" in page
 
 
+@pytest.mark.parametrize(("typed", "price"), [("3,95", "3.95"), ("0,125", "0.125"), ("1250", "1250")])
+def test_a_price_is_sent_as_it_was_meant(sales, asked, block, typed, price):
+    field = sales.get(desk_url("offer", asked.pk)).context["form"]["price"]
+    assert 'type="text"' in str(field), "a number input drops the comma"
+    sales.post(desk_url("offer", asked.pk), offer_form(asked, block, price=typed))
+    assert Quote.objects.get().price == euros(price)
+
+
+@pytest.mark.parametrize(("price", "is_far"), [("0.25", True), ("2", False), ("25", True)])
+def test_the_figures_caution_against_a_slipped_decimal_point(sales, asked, block, price, is_far):
+    page = sales.get(desk_url("figures", asked.pk), offer_form(asked, block, price=price)).text
+    assert ("far from the list price" in page) == is_far
+
+
 def test_the_figures_caution_against_a_block_outside_the_eu_for_an_eu_only_request(sales):
     asked, block = RequestFactory(eu_only=True), BlockFactory(region=RegionFactory(name="Oslo", country="NO"))
     page = sales.get(desk_url("figures", asked.pk), offer_form(asked, block)).text
@@ -84,6 +98,7 @@ def test_the_figures_caution_against_a_block_outside_the_eu_for_an_eu_only_reque
         ({"count": 256}, "count"),
         ({"price": "NaN"}, "price"),
         ({"price": "1e30"}, "price"),
+        ({"price": "1,250"}, "price"),
         ({"currency": "euro"}, "currency"),
         ({"block": "9" * 30}, "block"),
         ({"valid_days": 61}, "valid_days"),
