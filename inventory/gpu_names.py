@@ -7,7 +7,7 @@ not known to be harmless stays in the model, so an unknown part is refused rathe
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from inventory.catalogue import GpuSpec
@@ -19,11 +19,12 @@ MAX_SPELLING_CHARS = 100
 # Words that can be told apart even when nothing separates them from the model: "H100SXM5".
 GLUED_WORD = re.compile(r"(sxm\d?(?!\d*gb)|sxm|pcie|nvlink|nvl(?:72|36)?|hbm\de?|nvidia|instinct|hgx|dgx)")
 GLUED_MEMORY = re.compile(r"\b([a-z]+\d00x?|l40s)(\d{2,3}gb?)\b")
-GPUS_A_MACHINE = re.compile(r"\b\d{1,2} ?x(?= |[a-z]+\d|$)|(?:\b|(?<=00))x ?\d{1,2}\b(?! ?g)")
-MEMORY = re.compile(r"\b(\d{1,6}) ?(gib|gb|g|mib|mb)\b")
+GPUS_A_MACHINE = re.compile(r"(\b\d{1,2}|^\d{3,5}) ?x(?= |[a-z]+\d|$)|(?:\b|(?<=00))x ?(\d{1,5})\b(?! ?[gm])")
+MEMORY = re.compile(r"\b(\d{1,6}) ?(gib|gb|go|g|mib|mb)\b")
 HARMLESS = re.compile(
     r"nvidia|nv|tesla|geforce|amd|radeon|instinct|gpus?|accelerators?|tensor|core|tensorcore|generation"
-    r"|ampere|hopper|blackwell|superchip|hgx|dgx|oam|mega|nvlink|nvswitch|infiniband|ib|cc|ac|vram"
+    r"|ampere|ada|lovelace|hopper|blackwell|hgx|dgx|oam|mega|nvlink|nvswitch|infiniband|ib|roce|cc|ac|vram"
+    r"|with|w|liquid|air|cooled|dlc"
     r"|sxm\d?|pcie|gen\d|nvl\d*|hbm\d?e?|gddr\dx?"
 )
 
@@ -40,6 +41,7 @@ class Parts:
     model: str
     form: str
     memory_gb: tuple[int, ...]
+    count: int
 
 
 def match_gpu(spelling: str, gpus: Iterable[GpuSpec], spellings: Mapping[str, str]) -> str:
@@ -52,7 +54,10 @@ def match_gpu(spelling: str, gpus: Iterable[GpuSpec], spellings: Mapping[str, st
     known = {plain(text): name for text, name in spellings.items()} | {plain(g.name): g.name for g in gpus}
     if plain(spelling) in known:
         return known[plain(spelling)]
-    names = [gpu.name for gpu in _candidates(_take_apart(spelling), gpus)]
+    asked = _take_apart(spelling)
+    # “8x A100 640GB” states the memory of the whole machine.
+    shared_out = replace(asked, memory_gb=tuple(size // asked.count for size in asked.memory_gb))
+    names = [gpu.name for gpu in _candidates(asked, gpus) or _candidates(shared_out, gpus)]
     if len(names) == 1:
         return names[0]
     shown = "".join(filter(str.isprintable, spelling)).strip()
@@ -68,6 +73,11 @@ def match_gpu(spelling: str, gpus: Iterable[GpuSpec], spellings: Mapping[str, st
     )
 
 
+def names_several(spelling: str) -> bool:
+    """Whether it is the name of a machine, as “8x H100” is."""
+    return _take_apart(spelling).count > 1
+
+
 @lru_cache(maxsize=1024)
 def plain(spelling: str) -> str:
     """The spelling without letter case and punctuation. Two that are equal here are one spelling."""
@@ -77,10 +87,16 @@ def plain(spelling: str) -> str:
 
 @lru_cache(maxsize=1024)
 def _take_apart(spelling: str) -> Parts:
-    text = re.sub(r"pci e(xpress)?\b", "pcie", plain(spelling))
+    text = plain(re.sub(r":\s*(\d+)\s*$", r" x\1", spelling))  # schedulers write a count as “H100:8”
+    text = re.sub(r"pci( e| express|e\d)?\b", "pcie", text)
+    text = re.sub(r"\b(b[23]00) nvl ?(8|16)\b", r"\1", text)  # the names of their HGX boards
+    if "b300" in text:
+        text = text.replace("blackwell ultra", "")
     text = re.sub(r"\b(sxm\d?) a\b", r"\1", text)  # a board's revision
     text = re.sub(r"\b(sxm|nvl) (\d|72|36)\b", r"\1\2", text)
-    text = GPUS_A_MACHINE.sub(" ", GLUED_MEMORY.sub(r"\1 \2", GLUED_WORD.sub(r" \1 ", text)))
+    text = GLUED_MEMORY.sub(r"\1 \2", GLUED_WORD.sub(r" \1 ", text))
+    count = max([1, *(int(before or after) for before, after in GPUS_A_MACHINE.findall(text))])
+    text = GPUS_A_MACHINE.sub(" ", text)
     memory_gb = [int(size) // (1024 if unit[0] == "m" else 1) for size, unit in MEMORY.findall(text)]
     words = MEMORY.sub(" ", text).split()
     model = ""
@@ -89,10 +105,12 @@ def _take_apart(spelling: str) -> Parts:
             memory_gb.append(int(word))
         elif not HARMLESS.fullmatch(word):
             model += word
-    model = re.sub(r"^grace(?=g[bh]\d)|(?<=g[bh]\d00)grace$", "", model)
+    # Beside any other name, these words mean that a GH200 or a GB200 has been miscalled.
+    if re.search(r"g[bh]\d00", model):
+        model = re.sub("grace|superchip", "", model)
     if model not in ENDS_IN_S:
         model = re.sub(r"(?<=[\dx])s$", "", model)
-    return Parts(model, _form(model, words), tuple(memory_gb))
+    return Parts(model, _form(model, words), tuple(memory_gb), count)
 
 
 def _form(model: str, words: list[str]) -> str:

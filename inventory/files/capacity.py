@@ -12,7 +12,7 @@ from inventory.files.records import Reader, Record
 from inventory.files.regions import RegionDrafts
 from inventory.files.report import Report
 from inventory.files.words import read_name, read_reference
-from inventory.gpu_names import match_gpu
+from inventory.gpu_names import match_gpu, names_several
 from inventory.models import Block, GpuSpelling, GpuType
 from inventory.terms import long_date
 
@@ -73,6 +73,11 @@ class BlockRows:
         name = match_gpu(cell, self.specs, self.spellings)
         if cell != name:
             self.report.gpu_spellings[read_name(cell, max_chars=100)] = name
+            if names_several(cell):
+                self.report.caution(
+                    "A GPU is named with a number, as in “8x H100”. The count is still read as GPUs, not"
+                    " machines, and the price as that of one GPU."
+                )
         return self.gpus[name]
 
 

@@ -81,3 +81,4 @@ def _report_lines(report: Report) -> Iterable[str]:
     yield from (f"New region: {name}" for name in report.regions_created)
     yield from (f"GPU spelling: “{spelling}” is {name}" for spelling, name in report.gpu_spellings.items())
     yield from report.notes
+    yield from (f"Check: {caution}" for caution in report.cautions)

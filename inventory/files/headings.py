@@ -17,6 +17,15 @@ SAME_WORDS = {
     "mos": "month", "mths": "month", "weeks": "week", "years": "year", "starts": "start", "ends": "end",
 }  # fmt: skip
 
+STANDING = {
+    "status", "stage", "sold", "reserved", "booked", "allocated", "committed", "used", "free", "available",
+    "remaining", "cancelled", "canceled", "signed", "verkauft", "reserviert", "frei",
+}  # fmt: skip
+
+
+def tells_standing(heading: str) -> bool:
+    return not STANDING.isdisjoint(heading_words(heading[:100]).split())
+
 
 def heading_words(heading: str) -> str:
     text = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=GPU)(?=[A-Z][a-z])", " ", unicodedata.normalize("NFKC", heading))
@@ -39,8 +48,11 @@ class Column:
 
 @dataclass(frozen=True)
 class Layout:
+    """`if_standing_ignored` says what comes of passing over a column that tells which rows count."""
+
     name: str
     columns: tuple[Column, ...]
+    if_standing_ignored: str
 
     @cached_property
     def needed(self) -> list[str]:
@@ -141,6 +153,7 @@ CAPACITY = Layout(
         Column("country", "country code, land"),
         Column("listed", "public, is listed, is public, published, visible, show"),
     ),
+    "each block's whole count goes on sale, less its reservations. Import what is sold as reservations",
 )
 
 RESERVATIONS = Layout(
@@ -158,4 +171,5 @@ RESERVATIONS = Layout(
         Column("end", f"{END}, reserved until", True),
         Column("customer", "customer name, client, client name, company, account?, tenant?, kunde"),
     ),
+    "every row becomes a reservation. Leave out the rows that are cancelled or not yet signed",
 )

@@ -142,7 +142,7 @@ class TableReader:
                     raise Refused("Write the last day itself, such as 2027-03-31.")
                 self.report.note(f"Under “{heading}”, a month or quarter ends the term as it begins.")
             elif column in END_COLUMNS and not is_last_day and (day + DAY).day == 1:
-                self.report.note(
+                self.report.caution(
                     f"“{heading}” is read as the first day without the GPUs, but has a month's last day."
                     " If that day is included, head the column “Last day”."
                 )

@@ -41,16 +41,23 @@ class Changes:
 
 @dataclass
 class Report:
+    """`notes` say how the files were read, and `cautions` where that may not be what was meant."""
+
     changes: dict[str, Changes] = field(default_factory=dict)
     regions_created: list[str] = field(default_factory=list)
     gpu_spellings: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    cautions: list[str] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     needs_date_order: bool = False
 
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
+
+    def caution(self, text: str) -> None:
+        if text not in self.cautions:
+            self.cautions.append(text)
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)

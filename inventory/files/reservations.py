@@ -34,7 +34,8 @@ class ReservationRows:
             record.refuse("end", f"This must come after the start, {values['start']}.")
         elif stored is None:
             new = Allocation(reference=given["reference"], status=Allocation.Status.RESERVED, **values)
-            self.drafts.add(new, f"{new.count:,} GPUs in {new.block} from {new.term}")
+            whose = f", for {new.customer}" if new.customer else ""
+            self.drafts.add(new, f"{new.count:,} GPUs in {new.block} from {new.term}{whose}")
         elif stored.status == Allocation.Status.RESERVED:
             self.drafts.change(stored, values)
         else:

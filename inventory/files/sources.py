@@ -63,3 +63,5 @@ def _take_notes(source: Source, document: Document, tables: list[Table], report:
         table.name = f"{source.name}, sheet {table.name}" if table.name else source.name
         for note in table.notes + ([] if table.rows else ["There are no rows under the headings."]):
             report.note(f"{table.name}: {note}")
+        for caution in table.cautions:
+            report.caution(f"{table.name}: {caution}")

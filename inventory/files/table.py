@@ -8,7 +8,7 @@ from itertools import islice
 
 from inventory.errors import Refused
 from inventory.files import text, workbook
-from inventory.files.headings import Layout
+from inventory.files.headings import Layout, tells_standing
 from inventory.files.sheets import (
     CELLS_OF_A_RECORD,
     MAX_COLUMNS,
@@ -49,6 +49,7 @@ class Table:
     headings: dict[str, str]
     rows: list[Row] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    cautions: list[str] = field(default_factory=list)
 
     def column(self, name: str) -> list[str]:
         return [row.cells[name] for row in self.rows] if name in self.headings else []
@@ -108,7 +109,7 @@ class Document:
             raise Refused(_lack_of_headings(layout, headers))
         tables: list[Table] = []
         for header in complete if self.is_workbook else complete[:1]:
-            tables.append(_read(header, progress))
+            tables.append(_read(header, layout, progress))
             if sum(len(table.rows) for table in tables) > MAX_ROWS:
                 raise TooManyRows
         return tables
@@ -153,13 +154,17 @@ def _lack_of_headings(layout: Layout, headers: list[Header]) -> str:
     return f"The headings in row {best.number} lack {', '.join(best.missing)}. {needed}{advice}"
 
 
-def _read(header: Header, progress: Progress) -> Table:
+def _read(header: Header, layout: Layout, progress: Progress) -> Table:
     places = _one_place_each(header)
     if not header.sheet.name:  # a workbook was counted before it was opened
         _require_few_enough(header.sheet)
     table = Table(header.sheet.name, {name: header.cells[place] for name, place in places.items()})
     if ignored := [cell for place, cell in enumerate(header.cells) if cell and place not in places.values()]:
         table.notes.append(f"Ignored columns: {', '.join(ignored[:20])}.")
+    if telling := [f"“{one_line(cell[:40])}”" for cell in ignored if tells_standing(cell)]:
+        table.cautions.append(
+            f"Nothing is read from {' or '.join(telling[:5])}, so {layout.if_standing_ignored}."
+        )
     skipped = []
     for row, filled in progress(_filled_rows(header, places), "Reading"):
         if row.cells == table.headings or _is_aside(row, filled):

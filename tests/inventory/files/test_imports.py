@@ -332,4 +332,25 @@ def test_a_reference_in_another_letter_case_never_makes_a_second_record():
 def test_an_end_that_looks_like_a_last_day_is_pointed_out(heading, end, is_noted):
     BlockFactory(reference="A")
     report = load(None, f"reference,block,count,start,{heading}\nR,A,8,now,{end}")
-    assert any("a month's last day" in note for note in report.notes) == is_noted
+    assert any("a month's last day" in each for each in report.cautions) == is_noted
+
+
+@pytest.mark.parametrize(
+    ("capacity", "reservations", "caution"),
+    [
+        (f"{BLOCKS},GPUs sold\nA,H100,Oslo,64,now,0,32", None, "“GPUs sold”, so each block's whole count"),
+        (f"{BLOCKS}\nA,8x H100,Oslo,16,now,0", None, "read as GPUs, not machines"),
+        (
+            f"{BLOCKS}\nA,H100,Oslo,64,now,0",
+            f"{BOOKED},Status\nR,A,8,2027-03-01,2027-06-01,Cancelled",
+            "“Status”, so every row becomes a reservation",
+        ),
+    ],
+)
+def test_a_reading_that_may_not_be_meant_gets_a_caution(capacity, reservations, caution):
+    (found,) = load(capacity, reservations, dry_run=True).cautions
+    assert caution in found
+
+
+def test_a_column_of_remarks_and_a_single_gpu_get_no_caution():
+    assert load(f"{BLOCKS},Notes\nA,1x H100,Oslo,64,now,0,new", dry_run=True).cautions == []
