@@ -10,6 +10,7 @@ from unfold.decorators import action, display
 
 from inventory.desk import DeskAdmin, admin_url
 from inventory.history import actor_of, record
+from notifications.admin.messages import state_of, with_arrival
 from notifications.alerts.lifecycle import cancel, revoke_links
 from notifications.alerts.offers import offer_for
 from notifications.models.alerts import Alert
@@ -25,7 +26,7 @@ class AlertAdmin(DeskAdmin):
     list_filter = ["status", "kind", "gpu", "market", "region"]
     list_select_related = ["gpu", "region", "endpoint"]
     search_fields = ["email", "=public_id"]
-    search_help_text = "Email address or alert_id"
+    search_help_text = "Email address, or the alert's id"
     ordering = ["-pk"]
     actions_detail = ["revoke_alert_links", "cancel_alert"]
     fieldsets = [
@@ -86,13 +87,10 @@ class AlertAdmin(DeskAdmin):
     @display(description="Messages")
     def its_messages(self, alert: Alert) -> str:
         rows = [
-            (admin_url(message), message.subject, message.channel, message.status)
-            for message in messages_about(alert)[:50]
+            (admin_url(message), message.subject, message.channel, state_of(message).lower())
+            for message in with_arrival(messages_about(alert))[:50]
         ]
-        return (
-            format_html_join("", '<p><a class="text-primary-600" href="{}">{}</a> ({}, {})</p>', rows)
-            or "None"
-        )
+        return format_html_join("", '<p><a class="desk-link" href="{}">{}</a> ({}, {})</p>', rows) or "None"
 
     @action(description="Cancel the alert", url_path="cancel", permissions=["act"])
     def cancel_alert(self, request: HttpRequest, object_id: str) -> HttpResponse:

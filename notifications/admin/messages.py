@@ -8,7 +8,7 @@ from typing import Any
 from django.conf import settings
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.urls import NoReverseMatch, URLPattern, path
 from django.utils import timezone
@@ -20,7 +20,7 @@ from inventory.history import actor_of, history_of, record
 from notifications.delivery.mail import KEPT
 from notifications.email_html import URL, html_of
 from notifications.links import TOKEN
-from notifications.models.messages import Message
+from notifications.models.messages import Attempt, Message
 from notifications.outbox import resend
 
 Status = Message.Status
@@ -34,6 +34,22 @@ def without_links(text: str) -> str:
     return TOKEN.sub("[hidden]", re.sub(URL, "[link hidden]", text))
 
 
+def with_arrival(outbox: QuerySet[Message]) -> QuerySet[Any]:
+    """What `state_of` needs: a message that arrived was sent, even if its resending was withdrawn."""
+    return outbox.annotate(has_arrived=Exists(Attempt.objects.filter(message=OuterRef("pk"), delivered=True)))
+
+
+def state_of(message: Any) -> str:
+    """In the outbox's own words: an email that no mail server took must not read as sent."""
+    if message.status == Status.SENT or (message.status == Status.WITHDRAWN and message.has_arrived):
+        return "Kept" if message.last_result == KEPT else "Sent"
+    if message.status != Status.PENDING:
+        return str(message.get_status_display())
+    if message.failures:
+        return "Retrying"
+    return "Due" if message.due_at <= timezone.now() else "Planned"
+
+
 class StateFilter(admin.SimpleListFilter):
     title = parameter_name = "state"
 
@@ -44,8 +60,8 @@ class StateFilter(admin.SimpleListFilter):
             "retrying": pending & Q(failures__gt=0),
             "due": pending & Q(due_at__lte=now),
             "planned": pending & Q(due_at__gt=now, failures=0),
-            "sent": Q(status=Status.SENT),
-            "withdrawn": Q(status=Status.WITHDRAWN),
+            "sent": Q(status=Status.SENT) | Q(status=Status.WITHDRAWN, has_arrived=True),
+            "withdrawn": Q(status=Status.WITHDRAWN, has_arrived=False),
         }
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
@@ -65,6 +81,9 @@ class MessageAdmin(DeskAdmin):
     ordering = ["-pk"]
     actions = ["resend_selected", "export_csv"]
 
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Message]:
+        return with_arrival(super().get_queryset(request))
+
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
 
@@ -78,13 +97,7 @@ class MessageAdmin(DeskAdmin):
 
     @display(description="State", ordering="status", label=LABEL_COLOURS)
     def state(self, message: Message) -> str:
-        if message.status == Status.SENT and message.last_result == KEPT:
-            return "Kept"
-        if message.status != Status.PENDING:
-            return message.get_status_display()
-        if message.failures:
-            return "Retrying"
-        return "Due" if message.due_at <= timezone.now() else "Planned"
+        return state_of(message)
 
     def get_urls(self) -> list[URLPattern]:
         view = self.admin_site.admin_view(self.resend_view)
@@ -98,7 +111,7 @@ class MessageAdmin(DeskAdmin):
     ) -> HttpResponse:
         message = self.find(request, object_id)
         may_change = self.has_change_permission(request, message)
-        state = self.state(message)
+        state = state_of(message)
         return self.page(
             request,
             "notifications/admin/message.html",
@@ -107,7 +120,7 @@ class MessageAdmin(DeskAdmin):
             state=state,
             tone=TONES.get(state, ""),
             may_change=may_change,
-            may_resend=may_change and state not in ("Withdrawn", "Planned"),
+            may_resend=may_change and message.status != Status.WITHDRAWN and state != "Planned",
             about_url=_about_url(message),
             is_kept=message.channel == Message.Channel.EMAIL and not settings.EMAIL_URL,
             lines=history_of(message),

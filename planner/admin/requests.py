@@ -17,7 +17,7 @@ from inventory.exports import csv_response
 from inventory.history import actor_of, history_of
 from inventory.models import Block
 from inventory.terms import long_date
-from notifications.admin.messages import TONES, MessageAdmin
+from notifications.admin.messages import TONES, state_of, with_arrival
 from notifications.models.messages import Message
 from planner.admin import forms
 from planner.admin.badges import badge, quote_badge, request_badge, verdict_badge
@@ -130,10 +130,8 @@ class RequestAdmin(Queue):
         )
 
     def _emails(self, asked: Request) -> list[tuple[Message, str]]:
-        """In the outbox's own words: one that no mail server took must not read as sent."""
-        outbox = MessageAdmin(Message, self.admin_site)
-        emails = queue.messages_of(asked).filter(recipient=asked.email)
-        return [(email, badge(state := outbox.state(email), TONES.get(state, ""))) for email in emails]
+        emails = with_arrival(queue.messages_of(asked).filter(recipient=asked.email))
+        return [(email, badge(state := state_of(email), TONES.get(state, ""))) for email in emails]
 
     def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         _require(request, "planner.add_request")

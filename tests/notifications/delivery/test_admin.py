@@ -10,6 +10,7 @@ from standardwebhooks import Webhook
 from inventory.desk import admin_url
 from inventory.history import history_of
 from notifications.models.messages import Endpoint, Message, Subscription
+from notifications.outbox import withdraw_all
 from tests.inventory.factories import StaffFactory
 from tests.notifications.delivery.messages import a_webhook, an_email, fresh, webhooks
 
@@ -55,6 +56,21 @@ def test_staff_see_why_a_message_failed_and_resend_it(admin_client, smtp, drain)
     admin_client.post(resend_url(message), CONFIRMED)
     drain()
     assert (fresh(message).status, history_of(message).get().actor) == ("sent", "admin")
+
+
+def test_a_message_that_arrived_stays_sent_when_its_resending_is_withdrawn(admin_client, drain):
+    arrived = an_email()
+    drain()
+    unsent = an_email()
+    admin_client.post(resend_url(arrived), CONFIRMED)
+    withdraw_all(Message.objects.all())
+    for state, message in [("Sent", arrived), ("Withdrawn", unsent)]:
+        assert list(admin_client.get(MESSAGES, {"state": state.lower()}).context["cl"].result_list) == [
+            message
+        ]
+        page = admin_client.get(admin_url(message))
+        assert (page.context["state"], page.context["may_resend"]) == (state, False)
+        assert ("It was not sent again" in page.text) == (message == arrived)
 
 
 def test_resending_many_says_which_were_left(admin_client):
