@@ -3,6 +3,7 @@
 from typing import Any
 
 from inventory.admin.cautions import broken_rules
+from inventory.history import history_of
 from inventory.models import Block
 from inventory.money import Money
 from inventory.terms import today
@@ -11,6 +12,7 @@ from planner.costs import cost_of
 from planner.models.quotes import Quote, QuoteWording, latest_quote
 from planner.models.requests import Request
 from planner.sales.prospects import fit_for_offer
+from planner.sales.transitions import Event
 
 
 def starting_offer(request: Request, previous: Quote | None, *, option_key: str) -> dict[str, Any]:
@@ -26,7 +28,7 @@ def starting_offer(request: Request, previous: Quote | None, *, option_key: str)
     }
     answer = fit_for_offer(request, hold=previous.hold if previous else None)
     option = answer.option(option_key)
-    if previous and previous.is_waiting and not option:
+    if previous and not option and _is_worth_revising(previous):
         values |= {"block": previous.hold.block_id, "count": previous.count, "start": previous.start}
         return values | {"term": previous.length.code} | _price(previous.price)
     option = option or answer.option(request.chosen_key) or next(iter(answer.options), None)
@@ -36,6 +38,14 @@ def starting_offer(request: Request, previous: Quote | None, *, option_key: str)
         agreed = previous.price if previous and previous.hold.block_id == option.block.pk else None
         values |= _price(agreed or option.price)
     return values
+
+
+def _is_worth_revising(quote: Quote) -> bool:
+    """What was agreed in talks outlives a no or an expiry, but not a new need or the term's first day."""
+    if quote.state not in (Quote.Status.DECLINED, Quote.Status.EXPIRED):
+        return quote.is_waiting
+    amended = history_of(quote.request).filter(at__gte=quote.created_at, text__startswith=Event.AMENDED.value)
+    return quote.start >= today() and not amended.exists()
 
 
 def _price(price: Money | None) -> dict[str, str]:

@@ -35,7 +35,9 @@ def follow_hold(*, allocation: Allocation, change: str, actor: str, **_: Any) ->
         elif change == "extended" and quote.status == Quote.Status.SENT:
             follow_expiry(quote, hold=allocation, actor=actor)
         elif request.status == Request.Status.WON and change != "confirmed":
-            record(request, f"Reservation {allocation} was {change}.", actor=actor)
+            figures = f" to {allocation.count:,} GPUs in {allocation.block}, {allocation.term}"
+            line = f"Reservation {allocation} was {change}{figures if change == 'changed' else ''}."
+            record(request, line, actor=actor)
 
 
 @receiver(reservations_imported)

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from uuid import uuid4
 
 import pytest
@@ -12,6 +13,7 @@ from notifications.models.messages import Message
 from planner.admin.steps import STEPS
 from planner.models.quotes import Quote, QuoteWording
 from planner.models.requests import Request
+from planner.requests.lifecycle import amend_request
 from planner.sales import quotes
 from planner.sizing_tool.saved import saved_sizing
 from tests.bookings.factories import CallFactory
@@ -64,6 +66,17 @@ def test_picking_an_option_fills_in_the_offer_at_the_list_price(sales, asked, bl
         {field.name: field.value() for field in form if field.value() is not None},
     )
     assert Quote.objects.get().total == option.total
+
+
+def test_a_revision_starts_from_the_declined_quote_until_the_need_changes(sales, asked, block):
+    def count_shown():
+        return sales.get(desk_url("offer", asked.pk)).context["form"]["count"].value()
+
+    offer(asked, block, count=96)
+    quotes.decline(request=asked, version=1, actor="customer")
+    assert count_shown() == 96
+    amend_request(request=asked, need=replace(asked.need, count=32), notes="", actor="customer")
+    assert count_shown() == 32
 
 
 def test_the_figures_show_the_discount_and_what_is_free_before_anything_is_sent(sales, asked, block):
