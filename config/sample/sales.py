@@ -1,4 +1,4 @@
-"""Sample hosts, requests, calls, quotes and alerts, made through the functions that real ones take."""
+"""Sample hosts, requests, calls, quotes and alerts, made as real ones are wherever time allows."""
 
 from datetime import UTC, datetime, time, timedelta
 from decimal import Decimal
@@ -8,8 +8,8 @@ from django.contrib.auth.models import Group, User
 from django.utils import timezone
 
 from bookings.availability import availability_for
-from bookings.calls import book_call
-from bookings.models import Host, Hours
+from bookings.calls import book_call, mark_call
+from bookings.models import Call, Host, Hours
 from config.safety.roles import SALES
 from config.sample.capacity import ACTOR, month, sample_block
 from config.sample.marks import mark
@@ -22,6 +22,7 @@ from inventory.snapshot import snapshot
 from inventory.terms import today
 from notifications.alerts.lifecycle import set_alert
 from notifications.alerts.wishes import cluster_wish, vm_wish
+from notifications.models.messages import Message
 from notifications.outbox import messages_about
 from planner.models.quotes import QuoteWording
 from planner.models.requests import Request
@@ -31,6 +32,7 @@ from planner.sales.transitions import Event, apply
 from planner.sizing_tool.saved import saved_sizing
 
 HOSTS = {"A": "Europe/Berlin", "B": "Europe/London"}
+CUSTOMER_ZONE = "Europe/Paris"
 OFFICE_HOURS = [(time(9), time(12, 30)), (time(13, 30), time(17))]
 
 FINE_TUNING = "model=Llama+3.1+70B&job=finetune&tokens=20B&launches=yes&restarts=unsure"
@@ -65,9 +67,14 @@ def add_sales() -> None:
     if not QuoteWording.objects.exists():
         mark(QuoteWording.objects.create(pk=1, **WORDING))
     requests = [_add_request(*row) for row in REQUESTS]
-    won, lost, quoted, expiring, in_talks, *_new = requests
+    won, lost, quoted, expiring, in_talks, mistyped, *_others, newest = requests
     for number, request in enumerate(requests[:5]):
         queue.assign(request=request, owner=owners[number % len(owners)], actor=ACTOR)
+    for request, days_ago in [(won, 18), (lost, 14)]:
+        mark_call(call=_add_call(request, days_ago=days_ago), held=request is won, actor=ACTOR)
+    _add_call(in_talks, days_ago=2)
+    _add_call(newest, days_ago=0)
+    _fail_first_email(mistyped)
     for turn, request in enumerate([in_talks, quoted, expiring]):
         _book(request, skipping=turn * 5)
 
@@ -124,8 +131,27 @@ def _add_request(
 def _book(request: Request, *, skipping: int) -> None:
     request.refresh_from_db()
     start = datetime.fromtimestamp(availability_for(request=request).slots()[skipping], UTC)
-    zone = ZoneInfo("Europe/Paris")
+    zone = ZoneInfo(CUSTOMER_ZONE)
     book_call(start=start, zone=zone, name=request.name, email=request.email, request=request, actor=ACTOR)
+
+
+def _add_call(request: Request, *, days_ago: int) -> Call:
+    """Written down as it stands, since no call can be booked for a past day or without notice."""
+    start = datetime.combine(today() - timedelta(days=days_ago), time(14), UTC)
+    contact = {name: getattr(request, name) for name in ("name", "email", "company")}
+    owner = apply(Event.CALL_BOOKED, request=request, actor=ACTOR).owner
+    host = Host.objects.filter(user=owner).first() or Host.objects.earliest("pk")
+    return Call.objects.create(
+        host=host, host_zone=host.zone, request=request, start=start, zone=CUSTOMER_ZONE, **contact
+    )
+
+
+def _fail_first_email(request: Request) -> None:
+    email, result = messages_about(request).get(recipient=request.email), "SMTP 550: No such mailbox (sample)"
+    email.attempts.create(at=email.created_at, delivered=False, status_code=550, result=result)
+    Message.objects.filter(pk=email.pk).update(
+        status=Message.Status.FAILED, failures=1, last_result=result, finished_at=email.created_at
+    )
 
 
 def _offer(request: Request, reference: str, price: str, *, valid_days: int) -> None:

@@ -3,7 +3,7 @@ from django.apps import apps
 from django.contrib.auth.models import User
 from django.core.management import call_command
 
-from bookings.models import Host
+from bookings.models import Call, Host
 from config.sample.capacity import sample_block
 from config.sample.loading import load_sample_data, new_sample_login
 from config.sample.removal import remove_sample_data
@@ -33,8 +33,9 @@ def test_sample_data_fills_the_desk_and_every_page_says_so(client, admin_client)
     )
     counts = {part.title: part.count for part in admin_client.get("/admin/").context["parts"]}
     assert counts["Quotes waiting"] == 2
-    assert counts["Overdue requests"]
-    assert counts["Holds about to expire"]
+    assert [title for title, count in counts.items() if not count] == []
+    assert set(Call.objects.values_list("status", flat=True)) == {"booked", "held", "missed"}
+    assert Call.objects.unmarked().exists()
 
 
 def test_one_command_leaves_the_install_as_it_was(client):
