@@ -15,7 +15,7 @@ from inventory.admin import pictures
 from inventory.admin.catalogue import SnapshotAdmin
 from inventory.admin.upload import importable, upload_page
 from inventory.blocks import commitments_of, require_commitments_kept, save_block
-from inventory.desk import SharedRecordForm
+from inventory.desk import SharedRecordForm, two_lines
 from inventory.errors import Refused
 from inventory.exports import csv_response
 from inventory.fields import CountField
@@ -118,10 +118,11 @@ class BlockAdmin(SnapshotAdmin):
     def size(self, block: Block) -> str:
         return f"{block.count:,}"
 
-    @display(description="Free at first")
+    @display(description="Free")
     def free_at_start(self, block: Any) -> str:
         is_gone = block.available_until and block.available_until <= today()
-        return f"{0 if is_gone else block.count - (block.taken_at_start or 0):,}"
+        free = 0 if is_gone else block.count - (block.taken_at_start or 0)
+        return two_lines(f"{free:,}", "at its start" if block.earliest_start > today() else "today")
 
     @display(description="Minimum term", ordering="min_term_months")
     def minimum_term(self, block: Block) -> str:

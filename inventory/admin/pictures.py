@@ -20,6 +20,8 @@ RENEWAL_MONTHS = 6
 BLOCKS_A_PAGE = 25
 RENEWALS_SHOWN = 50
 AXIS_LABELS = 8
+# The share of a strip's height, and of its width, from which a box can carry a line of text.
+NAMED_SHARE = 1 / 8
 
 
 class ScopeForm(forms.Form):
@@ -59,6 +61,8 @@ class Strip:
             yield _across(piece.term, self.usage.window) | {
                 "y": _percent(1 - (piece.below + allocation.count) / size),
                 "height": _percent(allocation.count / size),
+                "has_room_for_name": allocation.count >= size * NAMED_SHARE
+                and piece.term.days >= self.usage.window.days * NAMED_SHARE,
                 "allocation": allocation,
                 "url": admin_url(allocation),
             }

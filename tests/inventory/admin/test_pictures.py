@@ -31,6 +31,13 @@ def test_the_timeline_stacks_holds_on_reservations_and_leads_to_each(admin_clien
     assert all(f'<a href="{admin_url(each)}"><title>' in response.text for each in taken)
 
 
+def test_a_box_says_whose_it_is_where_there_is_room(admin_client, taken):
+    ReservationFactory(block=taken[0].block, count=8, end=date(2027, 4, 1), customer="Sample Sliver")
+    page = admin_client.get(reverse("admin:inventory_block_timeline"), {"months": 3}).text
+    assert "64 · =cmd()</text>" in page
+    assert "Sample Sliver</text>" not in page
+
+
 def test_each_picture_has_its_figures_as_csv(admin_client, taken):
     months = ["A,H100,Frankfurt,128,2027-02,64,32,32", "A,H100,Frankfurt,128,2027-03,0,32,96"]
     assert rows(admin_client, "timeline", 1) == months
