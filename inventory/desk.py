@@ -19,7 +19,7 @@ from django.utils.html import format_html, strip_tags
 from django.utils.safestring import SafeString
 from django.utils.text import slugify
 from unfold import widgets
-from unfold.admin import ModelAdmin
+from unfold.admin import ModelAdmin, TabularInline
 
 from inventory.errors import Refused
 from inventory.exports import csv_response
@@ -89,6 +89,18 @@ class SharedRecordForm(forms.BaseForm):
         for name in self.cleaned_data.keys() - self.changed_data:
             if self[name].html_initial_name in self.data:
                 self.cleaned_data[name] = getattr(stored, name)
+
+
+class DeskInline(TabularInline):
+    extra = 0
+    hide_title = True
+
+    def get_formset(self, request: HttpRequest, obj: Any = None, **options: Any) -> Any:
+        """A column's heading is no label to a screen reader."""
+        formset = super().get_formset(request, obj, **options)
+        for name, field in formset.form.base_fields.items():
+            field.widget.attrs["aria-label"] = field.label or name
+        return formset
 
 
 class DeskAdmin(ModelAdmin):

@@ -10,11 +10,10 @@ from django.utils import timezone
 from django.utils.html import format_html_join
 from django.utils.timesince import timesince
 from unfold import widgets
-from unfold.admin import TabularInline
 
 from bookings.feeds import https_address
 from bookings.models import BusyFeed, DateOverride, Host, Hours
-from inventory.desk import DATE_INPUT
+from inventory.desk import DATE_INPUT, DeskInline
 from inventory.fields import LineField
 from inventory.forms import refusals_as_field_errors
 from notifications.http import check_address
@@ -30,11 +29,9 @@ def may_edit(request: HttpRequest, host: Host | None) -> bool:
     return host.user_id == request.user.pk or request.user.has_perm("bookings.change_host")
 
 
-class PartOfHost(TabularInline):
+class PartOfHost(DeskInline):
     """Whoever may edit a host may edit its parts."""
 
-    extra = 0
-    hide_title = True
     formfield_overrides = {
         models.DateField: {"widget": DATE_INPUT},
         models.TimeField: {"widget": forms.TimeInput({"type": "time", **STYLED}, format="%H:%M")},

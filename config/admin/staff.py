@@ -2,10 +2,12 @@
 
 from typing import Any
 
+from django import forms
 from django.contrib import admin
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group, Permission, User
-from django.db.models import Exists, OuterRef, QuerySet
+from django.contrib.contenttypes.models import ContentType
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest
 from django_otp.plugins.otp_static import admin as otp_static_admin
 from django_otp.plugins.otp_totp import admin as otp_totp_admin
@@ -66,10 +68,19 @@ class UserAdmin(auth_admin.UserAdmin, DeskAdmin):
         self.message_user(request, "They can now log in with their password alone, and set up a new app.")
 
 
+class PermissionsField(forms.ModelMultipleChoiceField):
+    def label_from_instance(self, obj: Permission) -> str:
+        return obj.name
+
+
 @admin.register(Group)
 class GroupAdmin(DeskAdmin):
     list_display = ordering = ["name"]
 
     def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **options: Any) -> Any:
-        permissions = Permission.objects.select_related("content_type")
-        return db_field.formfield(queryset=permissions, widget=UnfoldAdminCheckboxSelectMultipleWidget)
+        """Those of the desk's own screens, and any that a role has. The rest would grant nothing."""
+        screens = ContentType.objects.get_for_models(*self.admin_site._registry).values()
+        useful = Permission.objects.filter(Q(content_type__in=screens) | Q(group__isnull=False)).distinct()
+        return db_field.formfield(
+            form_class=PermissionsField, queryset=useful, widget=UnfoldAdminCheckboxSelectMultipleWidget
+        )

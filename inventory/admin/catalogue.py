@@ -8,10 +8,9 @@ from django.contrib import admin
 from django.db import transaction
 from django.db.models import CharField, Field, Model, QuerySet
 from django.http import HttpRequest
-from unfold.admin import TabularInline
 from unfold.decorators import display
 
-from inventory.desk import DeskAdmin
+from inventory.desk import DeskAdmin, DeskInline
 from inventory.fields import LineField
 from inventory.gpu_names import plain
 from inventory.models import RESERVED_REGION_NAMES, GpuSpelling, GpuType, Region
@@ -68,11 +67,9 @@ class SpellingForm(forms.ModelForm[GpuSpelling]):
         return spelling
 
 
-class SpellingInline(TabularInline):
+class SpellingInline(DeskInline):
     model = GpuSpelling
     form = SpellingForm
-    extra = 0
-    hide_title = True
     verbose_name_plural = "Your own spellings, beyond those that are read anyway"
 
 

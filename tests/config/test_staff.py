@@ -116,3 +116,12 @@ def test_a_new_login_is_for_the_desk_has_its_role_and_needs_a_good_password(admi
     form = {"username": "sample", "password1": password, "password2": password}
     admin_client.post(reverse("admin:auth_user_add"), form | {"groups": [Group.objects.get(name="Sales").pk]})
     assert User.objects.filter(username="sample", is_staff=True, groups__name="Sales").exists() is made
+
+
+def test_a_role_offers_what_it_has_and_no_permission_that_grants_nothing(admin_client):
+    sales = Group.objects.get(name="Sales")
+    form = admin_client.get(reverse("admin:auth_group_change", args=[sales.pk])).context["adminform"].form
+    offered = form.fields["permissions"].queryset
+    assert set(sales.permissions.all()) <= set(offered)
+    names = set(offered.values_list("codename", flat=True))
+    assert names & {"change_quotewording", "add_logentry", "change_heartbeat"} == {"change_quotewording"}
