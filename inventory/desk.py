@@ -117,6 +117,7 @@ class DeskAdmin(ModelAdmin):
         FloatField: DECIMALS,
     }
     add_label = ""
+    when_empty = "Nothing is here yet."
     # For a list whose own columns are made for the eye.
     csv_columns: Sequence[str] = ()
 
@@ -141,7 +142,10 @@ class DeskAdmin(ModelAdmin):
 
     def _rows(self, request: HttpRequest, queryset: QuerySet[Any]) -> Iterator[list[object]]:
         columns = self.csv_columns or self.get_list_display(request)
-        labels = [str(label_for_field(column, self.model, self)) for column in columns]
+        stored = {field.name for field in self.opts.fields}
+        labels = [
+            name if name in stored else str(label_for_field(name, self.model, self)) for name in columns
+        ]
         yield [slugify(label).replace("-", "_") for label in labels]
         for row in queryset.iterator(chunk_size=2_000):
             yield [_plain(lookup_field(column, row, self)[2]) for column in columns]

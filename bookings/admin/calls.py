@@ -56,6 +56,7 @@ class CallAdmin(DeskAdmin):
 
     list_display = ["customer", "when", "host", "reference", "for_request", "state"]
     csv_columns = ["reference", "start", "status", "host", "name", "email", "company", "request"]
+    when_empty = "No call has been booked. Customers can book once a host has weekly hours."
     list_filter = [WhenFilter, "host", "status"]
     list_select_related = ["host", "request"]
     search_fields = ["reference", "name", "email", "company", "request__reference"]

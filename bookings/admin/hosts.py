@@ -48,6 +48,7 @@ class HostAdmin(DeskAdmin):
     list_display = ["name", "email", "zone", "covers", "coming_calls", "calendars", "active"]
     list_filter = ["active"]
     search_fields = ["name", "email"]
+    readonly_fields = ["login", "next_free_slot", "private_feed"]
     actions_detail = ["replace_feed_address"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Host]:
@@ -71,7 +72,8 @@ class HostAdmin(DeskAdmin):
         return host is not None and may_edit(request, host)
 
     def get_fieldsets(self, request: HttpRequest, obj: Host | None = None) -> list[Any]:
-        who = [("name", "email"), ("zone", "meeting_url"), ("user", "active"), "regions"]
+        login = "user" if obj is None or request.user.has_perm("bookings.change_host") else "login"
+        who = [("name", "email"), ("zone", "meeting_url"), (login, "active"), "regions"]
         rules = [
             ("buffer_before_minutes", "buffer_after_minutes"),
             ("notice_hours", "horizon_days", "daily_cap"),
@@ -79,10 +81,6 @@ class HostAdmin(DeskAdmin):
         if obj:
             who += ["next_free_slot", "private_feed"] if may_edit(request, obj) else ["next_free_slot"]
         return [(None, {"fields": who}), ("Rules for slots", {"fields": rules})]
-
-    def get_readonly_fields(self, request: HttpRequest, obj: Host | None = None) -> list[str]:
-        own_only = obj is not None and not request.user.has_perm("bookings.change_host")
-        return ["next_free_slot", "private_feed", *(["user"] if own_only else [])]
 
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         if db_field.name == "user":
@@ -125,6 +123,10 @@ class HostAdmin(DeskAdmin):
         if any(feed.warnings for feed in feeds):
             return "Warnings"
         return "None" if not feeds else "Read" if all(feed.read_at for feed in feeds) else "Waiting"
+
+    def login(self, host: Host) -> str:
+        """Django would link to the login's page, which few may open."""
+        return str(host.user or "None")
 
     def next_free_slot(self, host: Host) -> str:
         stored = Host.objects.get(pk=host.pk)  # a form with errors leaves its answers on `host`

@@ -6,6 +6,7 @@ from django.conf import settings
 from django.urls import reverse
 
 from bookings.models import Host
+from inventory.desk import admin_url
 from inventory.models import Block, Region, Stock
 from notifications.delivery.mail import KEPT
 from notifications.models.messages import Message
@@ -33,13 +34,7 @@ def setup_steps() -> list[Step]:
             "Send a test message",
             reverse("desk:test_mail"),
         ),
-        Step(
-            "Regions",
-            Region.objects.exists(),
-            "Name the places where you run GPUs. Their country decides whether they count as in the EU.",
-            "Add a region",
-            reverse("admin:inventory_region_add"),
-        ),
+        _regions_step(),
         Step(
             "Capacity",
             Block.objects.exists(),
@@ -62,6 +57,17 @@ def setup_steps() -> list[Step]:
             reverse("admin:bookings_host_add"),
         ),
     ]
+
+
+def _regions_step() -> Step:
+    """An import or a stock feed can make a region without saying where it is."""
+    if region := Region.objects.filter(country="").first():
+        advice = f"{region} has no country, so nobody who asks for the EU is offered it."
+        return Step("Regions", False, advice, "Set its country", admin_url(region))
+    advice = "Name the places where you run GPUs. Their country decides whether they count as in the EU."
+    return Step(
+        "Regions", Region.objects.exists(), advice, "Add a region", reverse("admin:inventory_region_add")
+    )
 
 
 def send_test_message(*, to: str) -> Message:

@@ -15,8 +15,8 @@ from inventory.exports import csv_response
 from inventory.fields import AddressField
 
 PERIODS = {"30": "30 days", "90": "90 days", "365": "A year", "3650": "Ten years"}
-DEMAND_HEADINGS = ["GPU", "Region", "Start month", "Open requests", "Waiting alerts", "Lost requests"]
-DEMAND_HEADINGS += ["Free that month", "Unmet"]
+DEMAND_HEADINGS = ["gpu", "region", "start_month", "open_requests", "waiting_alerts", "lost_requests"]
+DEMAND_HEADINGS += ["free_that_month", "unmet"]
 MOST_ROWS = 100
 
 
@@ -50,7 +50,7 @@ def sales_funnel(request: HttpRequest) -> HttpResponseBase:
     stages = funnel(days=int(period))
     if "csv" in request.GET:
         lines = [[stage.name, stage.requests, stage.percent] for stage in stages]
-        return csv_response("funnel", [["Stage", "Requests", "Percent of all"], *lines])
+        return csv_response("funnel", [["stage", "requests", "percent_of_all"], *lines])
     context = {
         "stages": stages,
         "reasons": lost_reasons(days=int(period)),

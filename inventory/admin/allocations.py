@@ -76,6 +76,7 @@ class AllocationAdmin(DeskAdmin):
     search_fields = ["reference", "customer", "block__reference"]
     ordering = ["-pk"]
     search_help_text = "Customer, reference or block"
+    when_empty = "Nothing is held or reserved. Make an offer, place a hold, or import what is sold."
     add_label = "Place a hold"
     actions_detail = ["confirm", "extend", "resize", "release"]
 

@@ -67,6 +67,7 @@ class BlockAdmin(SnapshotAdmin):
         "price",
         "listed",
     ]
+    when_empty = "There is no block yet. Import your spreadsheet, or add one."
     list_filter = ["gpu", "region", "listed"]
     list_select_related = ["gpu", "region"]
     search_fields = ["reference", "region__name", "gpu__name"]

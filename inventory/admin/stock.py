@@ -50,6 +50,8 @@ class StockAdmin(DeskAdmin):
     form = StockForm
     fields = ["gpu", "region", "market", "free_per_machine", "by_hand", "price_per_gpu_hour", "currency"]
     list_display = ["gpu", "region", "market", "state", "free_at_once", "free_in_all", "price", "reported_at"]
+    csv_columns = [*list_display[:6], "price_per_gpu_hour", "currency", "reported_at"]
+    when_empty = "No VM is on sale. Add stock by hand, or send it to PUT /api/v1/stock."
     list_filter = ["gpu", "region", "market"]
     list_select_related = ["gpu", "region"]
     ordering = ["gpu", "region", "market"]

@@ -62,6 +62,7 @@ class SubscriptionForm(forms.ModelForm[Subscription]):
 @admin.register(Subscription)
 class SubscriptionAdmin(DeskAdmin):
     form = SubscriptionForm
+    when_empty = "Add a subscription to tell your CRM or Slack of each change."
     list_display = ["name", "host", "hears_of", "state"]
     list_select_related = ["endpoint"]
     readonly_fields = ["host", "hears_of", "state", "deliveries"]

@@ -49,6 +49,7 @@ class Queue(DeskAdmin):
     list_filter = [StageFilter, OwnerFilter, DuplicateFilter, "gpu", "region", "source", "created_at"]
     list_before_template = "planner/admin/queue_tabs.html"
     list_fullwidth = True
+    when_empty = "No request is open. They arrive from the planner, or you enter one by phone."
     add_label = "Enter a phone request"
     search_fields = ["reference", "company", "name", "email"]
     search_help_text = "Company, name, email or reference"

@@ -53,6 +53,7 @@ class StateFilter(admin.SimpleListFilter):
 @admin.register(Quote)
 class QuoteAdmin(DeskAdmin):
     list_display = ["quote", "customer", "gpus", "term_of", "hourly", "total_cost", "standing", "valid_to"]
+    when_empty = "No quote has been sent. Make an offer from a request's screen."
     list_filter = [StateFilter, "created_at"]
     list_select_related = ["request"]
     search_fields = ["request__reference", "request__company", "request__name", "hold__reference"]

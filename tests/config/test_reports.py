@@ -55,7 +55,7 @@ def test_the_demand_page_and_its_csv_agree(admin_client):
     AlertFactory(count=8)
     assert "1,024" in admin_client.get("/admin/reports/demand/").text
     rows = download(admin_client, "/admin/reports/demand/?csv")
-    assert [(row["GPU"], row["Unmet"]) for row in rows] == [("H100", "1024"), ("H100", "8")]
+    assert [(row["gpu"], row["unmet"]) for row in rows] == [("H100", "1024"), ("H100", "8")]
 
 
 def test_the_funnel_counts_each_request_once_in_each_stage_that_it_reached(admin_client):
@@ -71,7 +71,7 @@ def test_the_funnel_counts_each_request_once_in_each_stage_that_it_reached(admin
         (2, 50),
         (1, 25),
     ]
-    assert [row["Requests"] for row in download(admin_client, "/admin/reports/funnel/?csv")] == [
+    assert [row["requests"] for row in download(admin_client, "/admin/reports/funnel/?csv")] == [
         "4",
         "1",
         "2",
@@ -90,3 +90,17 @@ def test_a_request_lost_as_a_duplicate_is_not_demand():
 def test_a_hold_that_is_kept_for_a_revised_quote_is_not_demand_as_well():
     QuoteFactory(status="withdrawn", request__status=Request.Status.IN_TALKS)
     assert cluster_demand() == []
+
+
+def test_the_checklist_asks_for_the_country_of_an_imported_region(admin_client):
+    region = RegionFactory(name="Berlin", country="")
+    assert "Berlin has no country" in admin_client.get("/admin/").text
+    region.country = "DE"
+    region.save()
+    assert {step.title: step.done for step in admin_client.get("/admin/").context["steps"]}["Regions"]
+
+
+def test_an_empty_list_says_what_to_do_next(admin_client):
+    assert "Import your spreadsheet" in admin_client.get("/admin/inventory/block/").text
+    assert "No request is open" in admin_client.get("/admin/planner/request/").text
+    assert "No blocks match" in admin_client.get("/admin/inventory/block/?q=none").text
