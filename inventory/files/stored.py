@@ -21,7 +21,8 @@ def stored_records(
     A record that arrives or moves before the locks are taken looks new, and its unique reference then
     stops the import.
     """
-    blocks, allocations = {}, {}
+    blocks: dict[str, Block] = {}
+    allocations: dict[str, Allocation] = {}
     for ids in batches(sorted(_block_ids(tables)), BATCH_ROWS):  # sorted, to keep the order of locks
         by_id = lock_blocks(ids) if locked else Block.objects.in_bulk(ids)
         blocks |= {block.reference: block for block in by_id.values()}

@@ -27,7 +27,7 @@ def events(db):
     load_sample_data()
     AlertFactory(count=8, endpoint=new_endpoint())
     report(8, region=Region.objects.first())
-    cancel_call(call=Call.objects.first(), actor="sales")
+    cancel_call(call=Call.objects.coming().first(), actor="sales")
     reservations_imported.send(Allocation, added=["A"], changed=[], actor="test")
     erase_records(requests=Request.objects.filter(status="lost"), calls=Call.objects.none(), actor="sales")
     return [message.payload for message in Message.objects.filter(channel=Message.Channel.WEBHOOK)]
