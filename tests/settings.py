@@ -19,6 +19,10 @@ os.environ |= {
     "HF_TOKEN": "",
     "SECRET_KEY": "",
     "DEBUG": "off",
+    # Here and below, a time limit only ends a test that would hang, so that a slow machine fails none.
+    "PLANNER_WEBHOOK_TIMEOUT_SECONDS": "60",
+    "PLANNER_LEASE_SECONDS": "120",
+    "AIOSMTPD_CONTROLLER_TIMEOUT": "60",
 }
 
 from config.settings import *  # noqa: E402, F403
@@ -27,5 +31,8 @@ from config.settings import DATABASES, EMBEDDED_DATABASE  # noqa: E402
 if EMBEDDED_DATABASE:
     # A file, so that threads and child processes share it under the real locking.
     DATABASES["default"]["TEST"] = {"NAME": f"{_folder}/test.sqlite3"}
+    DATABASES["default"]["OPTIONS"]["timeout"] = 120
+else:
+    DATABASES["default"]["OPTIONS"]["options"] += " -c lock_timeout=120s"
 DATABASES["default"]["CONN_MAX_AGE"] = 0
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -1,3 +1,4 @@
+import re
 from datetime import time
 
 import pytest
@@ -17,6 +18,7 @@ def host(transactional_db):
 
 
 def choose_day(page, days):
+    page.wait_for_load_state()
     link = page.locator(f"#day-{slot(days).date()}")
     if not link.count():
         page.get_by_label("Later month").click()
@@ -47,8 +49,9 @@ def test_a_customer_in_another_zone_books_moves_and_cancels(open_page, host):
     assert mine.get().start == slot(7, 4)
 
     page.get_by_role("link", name="Move the call").click()
+    page.wait_for_load_state()  # until its scripts have run, nothing hears the change
     page.get_by_label("24h").check()
-    expect(page.get_by_label("12:30 pm", exact=True)).to_have_count(0)
+    expect(page.get_by_label(re.compile(r"^\s*\d+:\d\d pm\s*$"))).to_have_count(0)
     choose_day(page, 9)
     page.get_by_label("15:00", exact=True).check()
     page.get_by_role("button", name="Move the call").click()

@@ -118,7 +118,7 @@ def test_a_host_who_loses_a_moved_call_is_told_the_time_that_they_had(host):
     assert "10:00 to 10:30" in Message.objects.filter(recipient=host.email).latest("pk").subject
 
 
-def test_an_invitation_that_is_retried_never_follows_the_cancellation(host, smtp, drain):
+def test_an_invitation_that_is_retried_never_follows_the_cancellation(still_clock, host, smtp, drain):
     call = book()
     smtp.stop()
     drain()

@@ -13,6 +13,11 @@ from tests.support.browser import log_in
 pytestmark = [pytest.mark.browser, pytest.mark.django_db(transaction=True)]
 
 
+def wait_for_own_zone(page):
+    page.wait_for_load_state()
+    expect(page.locator("[data-detect-zone]")).to_have_count(0)
+
+
 def send_the_request_and_book_its_call(page):
     page.get_by_role("link", name="Choose").first.click()
     page.fill("[name=name]", "Sample Visitor")
@@ -20,6 +25,7 @@ def send_the_request_and_book_its_call(page):
     page.get_by_role("button", name="Send the request").click()
     expect(page.locator("[name=email]")).to_have_value("visitor@example.com")
     summary = page.locator("main").inner_text()
+    wait_for_own_zone(page)
     page.locator("[name=start]").last.check()
     page.get_by_role("button", name="Book the call").click()
     expect(page.locator("h1")).to_have_text("Your call is booked")
@@ -33,7 +39,8 @@ def test_a_customer_goes_from_a_model_to_a_booked_call_and_sales_finds_the_reque
     page.locator("input[name=model]").fill("70B")
     page.locator("input[name=model]").press("Enter")
     expect(page.locator("main")).to_contain_text("1,120 GB")
-    page.get_by_role("link", name="Plan a reservation").click()
+    # The typing asks once more after a pause, and that answer could replace the link in mid-click.
+    page.goto(page.get_by_role("link", name="Plan a reservation").get_attribute("href"))
     expect(page.locator("#id_count")).to_have_value("16")
     summary = send_the_request_and_book_its_call(page)
 
@@ -55,6 +62,7 @@ def test_the_checklist_leads_from_an_empty_install_to_a_booked_call(page, smtp, 
         page.goto("/admin/")
         expect(page.locator("#setup h2")).to_have_text(f"Still to set up: {left} of 5")
         page.locator("#setup").get_by_role("link", name=button).click()
+        page.wait_for_load_state()
 
     def save():
         page.locator("[name=_save]").click()

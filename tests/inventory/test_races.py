@@ -14,12 +14,12 @@ from inventory.files.headings import RESERVATIONS
 from inventory.files.imports import import_files
 from inventory.files.sources import Source
 from inventory.models import Allocation, Block
-from inventory.terms import Length, today
+from inventory.terms import DAY, Length, today
 from tests.inventory.factories import BlockFactory, ReservationFactory
 
 pytestmark = pytest.mark.django_db(transaction=True)
 RACERS = 50
-TERM = Length(months=3).term_from(today())
+TERM = Length(months=3).term_from(today() + DAY)  # still to come if the run passes midnight
 
 
 @pytest.fixture
@@ -73,7 +73,7 @@ def test_fifty_racing_for_the_last_gpus_take_exactly_those(block, monkeypatch):
 
 
 def test_the_same_race_oversells_with_the_lock_off(block, monkeypatch):
-    widen_the_gap(monkeypatch, seconds=10)
+    widen_the_gap(monkeypatch, seconds=60)
     monkeypatch.setattr(holds, "lock", lambda block: block)
     # SQLite's lock is the IMMEDIATE transaction itself.
     place_hold = holds.place_hold.__wrapped__ if connection.vendor == "sqlite" else holds.place_hold

@@ -8,6 +8,10 @@ from playwright.sync_api import expect, sync_playwright
 
 NAMES = ("chromium", "chromium-browser", "google-chrome")
 QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
+# htmx wires up new content 20 ms after it shows. No person clicks that soon, but a test may.
+SETTLE_AT_ONCE = """addEventListener("DOMContentLoaded", () => {
+    if (window.htmx) htmx.config.defaultSettleDelay = 0;
+})"""
 
 # The limit only ends a test that would otherwise hang, so a busy machine does not fail one.
 expect.set_options(timeout=30_000)
@@ -38,6 +42,7 @@ def open_page(browser, live_server, settings):
     def open_page(**options):
         contexts.append(browser.new_context(base_url=live_server.url, **options))
         page = contexts[-1].new_page()
+        page.add_init_script(SETTLE_AT_ONCE)
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("console", note_breach)
         return page

@@ -53,6 +53,7 @@ class Audit:
 
     def look(self, shows):
         expect(self.page.locator(shows).first).to_be_attached()
+        expect(self.page.locator("[aria-busy=true]")).to_have_count(0)  # it is dimmed meanwhile
         path = self.page.evaluate("location.pathname")
         for scheme, width, rules in LOOKS:
             self.page.set_viewport_size({"width": width, "height": 800})

@@ -7,7 +7,10 @@ from tests.bookings.factories import CallFactory, HostFactory, slot
 
 
 @pytest.mark.parametrize("case", PAST_LIMITS, ids=lambda case: case.name)
-def test_an_input_just_past_a_limit_is_refused_with_the_limit(case, admin_client):
+def test_an_input_just_past_a_limit_is_refused_with_the_limit(case, admin_client, monkeypatch):
+    # The count must end a feed, not a slow machine.
+    monkeypatch.setattr("bookings.calendars.recurrence.RULE_CPU_SECONDS", 120)
+    monkeypatch.setattr("bookings.calendars.busy.FEED_CPU_SECONDS", 120)
     assert case.stated in case.send(admin_client, case.make())
     assert not Block.objects.exists()
     assert not Request.objects.exists()

@@ -19,7 +19,7 @@ from tests.inventory.factories import BlockFactory, RegionFactory
 from tests.notifications.alerts.steps import ask, fresh, news, report
 from tests.notifications.factories import AlertFactory, ClusterAlertFactory
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("still_clock")]
 
 
 @pytest.fixture

@@ -1,9 +1,7 @@
 import threading
 from dataclasses import replace
-from datetime import timedelta
 
 import pytest
-import time_machine
 from django.db import OperationalError
 from django.utils import timezone
 
@@ -15,7 +13,7 @@ from notifications.outbox import still_true, still_true_in_bulk, withdraw
 from tests.inventory.factories import gpu
 from tests.notifications.delivery.messages import a_webhook, an_email, fresh, make_due, webhooks
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("still_clock")]
 
 
 def claim():
@@ -56,12 +54,12 @@ def test_a_message_that_breaks_its_check_fails_alone(drain, mailoutbox):
     assert (fresh(broken).status, fresh(broken).failures) == ("pending", 1)
 
 
-def test_a_lease_keeps_others_off_until_it_runs_out():
+def test_a_lease_keeps_others_off_until_it_runs_out(still_clock, settings):
     message = an_email()
     [first] = claim()
     assert claim() == []
-    with time_machine.travel(timezone.now() + timedelta(seconds=31)):
-        [second] = claim()
+    still_clock.shift(settings.PLANNER_LEASE_SECONDS + 1)
+    [second] = claim()
     record(first, delivered=False)
     assert (fresh(message).lease, fresh(message).failures) == (second.lease, 0)
 
@@ -106,16 +104,27 @@ def test_a_result_outlives_an_outage_of_the_database(transactional_db, drain, ma
     assert (fresh(message).status, len(mailoutbox)) == ("sent", 1)
 
 
-def test_a_send_that_outlasts_its_lease_is_not_made_twice(receiver, drain, settings):
-    settings.PLANNER_LEASE_SECONDS = 0.6
+def test_a_send_that_outlasts_its_lease_is_not_made_twice(
+    receiver, drain, settings, still_clock, monkeypatch
+):
+    settings.PLANNER_LEASE_SECONDS = 0.3
+    renew, renewals = leases.renew, []
+
+    def renew_then_use_up_most_of_the_lease(messages):
+        renew(messages)
+        still_clock.shift(0.2)
+        renewals.append(messages)
+        if len(renewals) == 4:
+            receiver.release()
+
+    monkeypatch.setattr(leases, "renew", renew_then_use_up_most_of_the_lease)
     a_webhook(receiver.url("/hang"))
-    threading.Timer(1.2, receiver.release).start()
     drain()
+    assert len(renewals) >= 4
     assert len(receiver.requests) == 1
 
 
-def test_a_receiver_that_hangs_holds_up_no_other_address_and_no_email(receiver, drain, settings, mailoutbox):
-    settings.PLANNER_WEBHOOK_TIMEOUT_SECONDS = 60
+def test_a_receiver_that_hangs_holds_up_no_other_address_and_no_email(receiver, drain, mailoutbox):
     webhooks(receiver.url("/hang"), 300)
     a_webhook(receiver.url("/well"))
     an_email()

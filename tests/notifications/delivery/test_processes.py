@@ -14,7 +14,7 @@ from config.safety.tokens import create_token
 from notifications.health import outbox_health
 from notifications.models.messages import Attempt, Heartbeat, Message
 from tests.inventory.factories import RegionFactory
-from tests.notifications.delivery.messages import webhooks
+from tests.notifications.delivery.messages import make_due, webhooks
 from tests.notifications.factories import AlertFactory
 
 pytestmark = pytest.mark.processes
@@ -65,13 +65,13 @@ def assert_each_message_arrived_once(receiver, smtp, *, alerts):
 
 
 def test_a_killed_worker_loses_nothing_and_a_stopped_one_finishes_its_sends(receiver, cluster):
-    cluster.env |= {"PLANNER_LEASE_SECONDS": "2", "PLANNER_WEBHOOK_TIMEOUT_SECONDS": "60"}
     webhooks(receiver.url("/hang"), 10)
     first = cluster.worker()
     wait_until(lambda: len(receiver.requests) == 10)
     cluster.kill(first)
     assert set(Message.objects.values_list("status", flat=True)) == {"pending"}
 
+    Message.objects.update(leased_until=timezone.now())  # the dead worker's leases run out
     second = cluster.worker()
     wait_until(lambda: len(receiver.requests) == 20)
     assert ids_at(receiver) == dict.fromkeys(Message.objects.values_list("uid", flat=True), 2)
@@ -98,7 +98,8 @@ def test_two_workers_and_two_racing_reports_send_each_message_once_even_after_an
     wait_until(lambda: not Message.objects.filter(failures=0).exists())
     smtp.start()
     receiver.start()
-    wait_until(all_sent)
+    # The slower the machine, the more failures and the longer the waits. The last may outlast this one.
+    wait_until(lambda: make_due() or all_sent())
     assert_each_message_arrived_once(receiver, smtp, alerts=120)
     assert Attempt.objects.filter(delivered=True).count() == 240
 

@@ -14,7 +14,7 @@ from notifications.endpoints import change_address, rotate_secret, send_test_eve
 from notifications.outbox import resend
 from tests.notifications.delivery.messages import a_webhook, fresh, make_due
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("still_clock")]
 
 
 def verify(request, secret):

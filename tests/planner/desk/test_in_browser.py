@@ -34,6 +34,7 @@ def test_a_request_becomes_an_offer_then_a_reservation_and_the_public_table_show
     sales.goto("/admin/planner/request/")
     sales.get_by_role("link", name="Sample Labs").click()
     sales.get_by_role("link", name="Offer this").click()
+    sales.wait_for_load_state()  # until its scripts have run, nothing hears the typing
     sales.get_by_label("Price a GPU-hour").fill("2.25")
     expect(sales.locator("#offer-figures")).to_contain_text("this is 10% less")
     total = sales.locator("#offer-figures .desk-title").inner_text()

@@ -41,15 +41,14 @@ def at_once(*actions):
         return list(pool.map(run, actions))
 
 
-@pytest.fixture
-def both_read_before_either_writes(monkeypatch):
-    """Widens the gap between checking and writing, as far as the locks allow."""
+def widen_the_gap(monkeypatch, *, seconds):
+    """Whoever has checked for room waits that long for the rival to have checked too."""
     meeting, require_room = threading.Barrier(2), holds._require_room
 
     def check_then_wait(allocation):
         require_room(allocation)
         with suppress(threading.BrokenBarrierError):
-            meeting.wait(0.4)
+            meeting.wait(seconds)
 
     monkeypatch.setattr(holds, "_require_room", check_then_wait)
 
@@ -59,14 +58,16 @@ def offer_the_last_gpus_twice():
     return at_once(*(partial(offer, request, block) for request in RequestFactory.create_batch(2)))
 
 
-def test_two_salespeople_offering_the_last_gpus_get_one_quote_and_one_refusal(both_read_before_either_writes):
+def test_two_salespeople_offering_the_last_gpus_get_one_quote_and_one_refusal(monkeypatch):
+    widen_the_gap(monkeypatch, seconds=0.4)
     refusals = [str(each) for each in offer_the_last_gpus_twice() if isinstance(each, Conflict)]
     assert (len(refusals), Quote.objects.count(), Allocation.objects.count()) == (1, 1, 1)
     assert refusals[0].startswith("FRA-1 has 0 H100 free")
 
 
 @on_postgresql
-def test_without_the_lock_both_would_get_a_quote(both_read_before_either_writes, monkeypatch):
+def test_without_the_lock_both_would_get_a_quote(monkeypatch):
+    widen_the_gap(monkeypatch, seconds=60)
     monkeypatch.setattr(holds, "lock_blocks", lambda ids: Block.objects.in_bulk(list(ids)))
     offer_the_last_gpus_twice()
     assert Quote.objects.count() == 2
@@ -87,8 +88,8 @@ def test_a_quote_that_expires_while_it_is_being_accepted_keeps_its_gpus(time_mac
     monkeypatch.setattr(transitions.quote_news, "status_changed", expire_before_the_commit)
     _, _, rivals_offer = at_once(
         partial(quotes.accept, request=asked, version=1, actor="customer"),
-        lambda: expired.wait(5) and holds.expire_holds(),
-        lambda: expired.wait(5) and offer(rival, block),
+        lambda: expired.wait(60) and holds.expire_holds(),
+        lambda: expired.wait(60) and offer(rival, block),
     )
     assert isinstance(rivals_offer, holds.NotEnoughCapacity)
     assert (fresh(asked).status, fresh(quote).status, fresh(quote.hold).status) == (
@@ -124,7 +125,7 @@ def test_an_acceptance_that_meets_a_release_waits_at_the_block_and_is_refused():
         holds.release(allocation=quote.hold, actor="sales")
 
     _, answer = at_once(
-        release_slowly, lambda: locked.wait(5) and quotes.accept(request=asked, version=1, actor="customer")
+        release_slowly, lambda: locked.wait(60) and quotes.accept(request=asked, version=1, actor="customer")
     )
     assert str(answer) == "This quote was withdrawn, so it can no longer be answered."
 

@@ -26,7 +26,7 @@ def test_the_answer_follows_the_form_and_survives_back_and_reload(page):
     expect(page.locator("#announcer")).to_contain_text("Not as asked")
 
     page.get_by_role("button", name="1,000+").click()
-    page.keyboard.type("1,024")
+    page.keyboard.insert_text("1,024")  # at once: a pause between keys would add to the history
     verdict_is(page, "none")
     page.select_option("#show_gpu", "H200")
     expect(page.locator("tbody tr")).to_have_count(1)
