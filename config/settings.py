@@ -21,7 +21,9 @@ PACKAGE_DIR = Path(__file__).resolve().parent
 IN_CHECKOUT = (PACKAGE_DIR.parent / "manage.py").is_file()
 ASSETS_DIR = PACKAGE_DIR.parent if IN_CHECKOUT else PACKAGE_DIR
 
-if (ENV_FILE := Path(os.environ.get("PLANNER_ENV_FILE", ".env"))).is_file():
+if "PLANNER_ENV_FILE" not in os.environ and Path(".env").is_file():
+    read.env.read_env(".env")
+elif ENV_FILE := setting("PLANNER_ENV_FILE", read.file):
     read.env.read_env(ENV_FILE)
 
 PLANNER_DATA_DIR = Path(
@@ -29,7 +31,7 @@ PLANNER_DATA_DIR = Path(
 ).resolve()
 PLANNER_SITE_URL = setting("PLANNER_SITE_URL", read.site_url, "http://127.0.0.1:8000")
 PLANNER_OPERATOR_NAME = text("PLANNER_OPERATOR_NAME", "GPU Planner")
-PLANNER_LOGO = text("PLANNER_LOGO")
+PLANNER_LOGO = setting("PLANNER_LOGO", read.file)
 PLANNER_FROM_EMAIL = setting("PLANNER_FROM_EMAIL", read.mailbox, "planner@localhost")
 PLANNER_SALES_EMAIL = setting("PLANNER_SALES_EMAIL", read.mailbox, "sales@localhost")
 PLANNER_PRIVACY_EMAIL = setting("PLANNER_PRIVACY_EMAIL", read.mailbox, PLANNER_SALES_EMAIL)

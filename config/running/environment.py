@@ -1,12 +1,15 @@
 """Reads settings so that a wrong one stops start-up with its name, and never with its value."""
 
+import re
 from collections.abc import Callable, Iterator
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
+from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
+from django.core.mail.message import sanitize_address
 
 Value = TypeVar("Value")
 
@@ -21,7 +24,7 @@ def setting(name: str, parse: Callable[[str], Value], default: str = "") -> Valu
     """An empty setting counts as one that is not given. The parser's docstring says what it expects."""
     try:
         return parse(text(name, default))
-    except (ValueError, KeyError, OverflowError, ImproperlyConfigured):
+    except (ValueError, KeyError, OverflowError, OSError, ImproperlyConfigured):
         raise ImproperlyConfigured(f"{name} must be {parse.__doc__}") from None
 
 
@@ -31,8 +34,14 @@ def text(name: str, default: str = "") -> str:
 
 
 def positive(value: str) -> float:
-    """a number above 0, and at most a million."""
-    return _require(float(value), 0 < float(value) <= 1_000_000)
+    """a number above 0, and at most 100,000."""
+    # Many more days than this, counted back from today, would end before the year 1.
+    return _require(float(value), 0 < float(value) <= 100_000)
+
+
+def file(value: str) -> str:
+    """the path of a file that exists."""
+    return _require(value, not value or Path(value).is_file())
 
 
 def switch(value: str) -> bool:
@@ -69,15 +78,14 @@ def web_url(value: str) -> str:
 
 def launch_url(value: str) -> str:
     """a web address or a path, in which only {gpu}, {count}, {region} and {market} stand in braces."""
-    try:
-        filled = value.format(gpu="g", count=1, region="r", market="m")
-    except (IndexError, AttributeError, TypeError):
-        raise ValueError from None
+    filled = re.sub(r"\{(gpu|count|region|market)\}", "x", value)
+    _require(value, not {"{", "}"} & set(filled))
     return _require(value, not value or value.startswith("/") or bool(web_url(filled)))
 
 
 def mailbox(value: str) -> str:
-    """an email address, such as sales@example.com."""
+    """one email address, such as sales@example.com or "Example, Inc." <sales@example.com>."""
+    sanitize_address(value, "utf-8")  # as at each send, where a refusal would lose the email
     return _require(value, "@" in value[1:-1] and value.isprintable())
 
 
@@ -95,6 +103,7 @@ def redis_url(value: str) -> str:
 
 def mail_server(value: str) -> dict[str, Any]:
     """a mail server's address, such as smtp+tls://user:password@host:587."""
+    _require(value, not value.startswith("smtp") or bool(urlsplit(value).hostname))
     return env.email_url_config(value) if value else {}
 
 

@@ -65,7 +65,14 @@ def test_an_unsafe_or_missing_production_setting_is_named(name, value):
         ("DATABASE_URL", "mysql://planner:hunter2@db/planner"),
         ("REDIS_URL", "cache:6379"),
         ("EMAIL_URL", "post://planner:hunter2@mail"),
+        ("EMAIL_URL", "smtp://"),
         ("PLANNER_SALES_EMAIL", "sales"),
+        ("PLANNER_SALES_EMAIL", "ann@example.com, bo@example.com"),
+        ("PLANNER_FROM_EMAIL", "Example, Inc. <planner@example.com>"),
+        ("PLANNER_LOGO", "no/such/logo.svg"),
+        ("PLANNER_ENV_FILE", "no/such.env"),
+        ("PLANNER_CUSTOMER_RETENTION_DAYS", "999999"),
+        ("PLANNER_LAUNCH_URL", "https://console.example.com/{count:3}"),
         ("PLANNER_LAUNCH_URL", "https://console.example.com/{gpus}"),
         ("PLANNER_LAUNCH_URL", "javascript:launch()"),
         ("PLANNER_TRUSTED_PROXIES", "proxy"),
@@ -79,6 +86,21 @@ def test_a_malformed_setting_is_named_without_its_value(name, value):
     with pytest.raises(ImproperlyConfigured, match=f"^{name} must be") as refusal:
         settings_from({name: value})
     assert "hunter2" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("name", ['"Example, Inc."', "Example B.V.", "Exämple"])
+def test_a_sender_may_have_a_name(name):
+    sender = f"{name} <planner@example.com>"
+    assert settings_from({"PLANNER_FROM_EMAIL": sender})["DEFAULT_FROM_EMAIL"] == sender
+
+
+def test_a_named_settings_file_is_read_in_place_of_the_one_in_the_working_directory(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("PLANNER_ENV_FILE")
+    Path(".env").write_text("PLANNER_OPERATOR_NAME=Usual")
+    Path("other.env").write_text("PLANNER_OPERATOR_NAME=Other")
+    assert settings_from({})["PLANNER_OPERATOR_NAME"] == "Usual"
+    assert settings_from({"PLANNER_ENV_FILE": "other.env"})["PLANNER_OPERATOR_NAME"] == "Other"
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1:8000", "localhost", "[::1]:8000", "192.168.1.5", "planner.test"])
