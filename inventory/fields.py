@@ -122,6 +122,8 @@ class LengthField(forms.Field):
             return None
         if length := LENGTHS_BY_CODE.get(str(value).strip()):
             return length
+        if re.fullmatch(r"[0-9]+m[0-9]+w", str(value)):
+            raise forms.ValidationError(_("Give months or weeks, not both."), code="invalid")
         message = _("Choose a term of 1 to %(months)d months, or 1 to %(weeks)d weeks.")
         details = {"months": limits.MAX_MONTHS, "weeks": limits.MAX_WEEKS}
         raise forms.ValidationError(message % details, code="invalid")
