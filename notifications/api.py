@@ -56,9 +56,8 @@ def change_alert(request: HttpRequest, token: str, body: AlertChanges) -> AlertS
     if changes.keys() & {"months", "weeks"}:
         answers.pop("term", None)
     form = require_valid(form_class_of(alert)(answers, alert=alert))
-    saved = lifecycle.change_alert(
-        alert=alert, wish=form.wish(), webhook_url=form.cleaned_data["webhook_url"]
-    )
+    webhook_url = form.cleaned_data["webhook_url"] if "webhook_url" in changes else None
+    saved = lifecycle.change_alert(alert=alert, wish=form.wish(), webhook_url=webhook_url)
     return AlertState.of(saved.alert, secret=saved.secret)
 
 

@@ -90,14 +90,19 @@ def arm_again(*, alert: Alert) -> Alert:
 
 
 @transaction.atomic
-def change_alert(*, alert: Alert, wish: Wish, webhook_url: str) -> Saved:
-    """A changed alert is armed anew, at the back of the queue. A new webhook address gets a new secret."""
+def change_alert(*, alert: Alert, wish: Wish, webhook_url: str | None) -> Saved:
+    """A changed alert is armed anew, at the back of the queue.
+
+    A webhook address that is new, or is given again after its 410, gets a new secret. None keeps the webhook.
+    """
     alert = lock(alert)
     _require_not_cancelled(alert)
-    same_webhook = webhook_url == alert.webhook_url and (alert.has_live_webhook or not webhook_url)
+    same_webhook = webhook_url is None or (
+        webhook_url == alert.webhook_url and (alert.has_live_webhook or not webhook_url)
+    )
     if same_webhook and wish == alert.wish():
         return Saved(alert, None)
-    secret = None if same_webhook else _replace_webhook(alert, webhook_url)
+    secret = None if same_webhook else _replace_webhook(alert, webhook_url or "")
     for name, value in wish.items():
         setattr(alert, name, value)
     alert.save()

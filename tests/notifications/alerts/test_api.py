@@ -54,6 +54,22 @@ def test_a_cluster_alert_that_is_already_satisfied_says_so(staff_api):
     assert state["available"]["block"] == block.reference
 
 
+def test_an_address_that_answered_410_is_called_again_only_if_it_is_given_again(staff_api, receiver, drain):
+    alert = AlertFactory(hooked=True, endpoint__url=receiver.url())
+    receiver.answer(410)
+    report(8)
+    drain()
+    for changes, calls in [({"count": 4}, 1), ({"webhook_url": receiver.url()}, 2)]:
+        state = staff_api.patch(path_of(alert), changes, JSON).json()
+        drain()
+        assert (len(receiver.requests), bool(state["webhook_secret"])) == (calls, "webhook_url" in changes)
+
+
+def test_months_and_weeks_together_are_refused_as_such(client):
+    refused = post(client, count=8, start=str(today()), months=6, weeks=1)
+    assert refused.json()["errors"] == {"months": ["Give months or weeks, not both."]}
+
+
 def test_the_same_alert_twice_with_a_token_keeps_its_id(staff_api):
     assert post(staff_api, count=8).json()["id"] == post(staff_api, count=8).json()["id"]
 
