@@ -6,8 +6,21 @@ VM_SIZES = (1, 2, 4, 8)
 INFINIBAND = "400 Gb/s InfiniBand"
 
 
+class InMachines:
+    """What follows from the number of GPUs in a machine, for a spec and for the row that stores it."""
+
+    per_machine: int
+
+    def whole_machines(self, count: int) -> int:
+        """The count, rounded up to whole machines."""
+        return -(-count // self.per_machine) * self.per_machine
+
+    def vm_sizes(self) -> list[int]:
+        return [size for size in VM_SIZES if size <= self.per_machine]
+
+
 @dataclass(frozen=True)
-class GpuSpec:
+class GpuSpec(InMachines):
     """What sizing needs to know of a GPU. Compute is dense; `memory_mib` is what the driver reports."""
 
     name: str
@@ -23,13 +36,6 @@ class GpuSpec:
     sold_as_vm: bool = False
     sold_as_cluster: bool = False
     fabric: str = ""
-
-    def whole_machines(self, count: int) -> int:
-        """The count, rounded up to whole machines."""
-        return -(-count // self.per_machine) * self.per_machine
-
-    def vm_sizes(self) -> list[int]:
-        return [size for size in VM_SIZES if size <= self.per_machine]
 
 
 # The figures are from the accelerator tables of stas00/ml-engineering.

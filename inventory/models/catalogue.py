@@ -6,7 +6,7 @@ from decimal import Decimal
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 
-from inventory.catalogue import GpuSpec
+from inventory.catalogue import GpuSpec, InMachines
 from inventory.money import Money
 
 EU_COUNTRIES = frozenset(
@@ -16,7 +16,7 @@ EU_COUNTRIES = frozenset(
 RESERVED_REGION_NAMES = ("eu", "any")
 
 
-class GpuType(models.Model):
+class GpuType(InMachines, models.Model):
     class Generation(models.TextChoices):
         AMPERE = "ampere"
         ADA = "ada"
@@ -50,10 +50,6 @@ class GpuType(models.Model):
 
     def spec(self) -> GpuSpec:
         return GpuSpec(**{field.name: getattr(self, field.name) for field in dataclasses.fields(GpuSpec)})
-
-    def whole_machines(self, count: int) -> int:
-        """The count, rounded up to whole machines."""
-        return -(-count // self.per_machine) * self.per_machine
 
 
 class GpuSpelling(models.Model):

@@ -14,7 +14,7 @@ Wish = dict[str, Any]
 
 def vm_size(gpu: GpuType, count: int) -> int | None:
     """The smallest VM that has this many GPUs."""
-    return next((size for size in gpu.spec().vm_sizes() if size >= count), None)
+    return next((size for size in gpu.vm_sizes() if size >= count), None)
 
 
 def vm_wish(*, gpu: GpuType, count: int | None, place: Place, market: str) -> Wish:
@@ -26,7 +26,7 @@ def vm_wish(*, gpu: GpuType, count: int | None, place: Place, market: str) -> Wi
         text = gettext(
             "A VM has at most %(most)d × %(gpu)s. For more, wait for a cluster, with a start and a term."
         )
-        raise Refused(text % {"most": gpu.spec().vm_sizes()[-1], "gpu": gpu}, field="count")
+        raise Refused(text % {"most": gpu.vm_sizes()[-1], "gpu": gpu}, field="count")
     return Alert(
         kind=Alert.Kind.VM,
         gpu=gpu,
