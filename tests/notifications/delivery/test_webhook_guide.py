@@ -10,7 +10,6 @@ from benchmarks.loopback import free_port, is_listening, wait_until
 from benchmarks.processes import ROOT
 from notifications.models.messages import Message
 from notifications.outbox import resend
-from tests.inventory.factories import RegionFactory
 
 GUIDE = (ROOT / "docs" / "webhooks.md").read_text()
 
@@ -23,7 +22,7 @@ def sample(language):
 @pytest.mark.usefixtures("receiver")  # for its allow-list
 def test_the_guide_leads_from_nothing_to_a_verified_event(cluster, staff_api, client, drain):
     port = free_port()
-    body = re.search(r"-d '(.*)'", GUIDE)[1].replace("9000", str(port))
+    body, report = re.findall(r"-d '(.*)'", GUIDE.replace("9000", str(port)))
     alert = staff_api.post("/api/v1/alerts", body, content_type="application/json").json()
     cluster.env |= {"WEBHOOK_SECRET": alert["webhook_secret"], "PORT": str(port)}
     cluster.start("-c", sample("python"))
@@ -31,8 +30,7 @@ def test_the_guide_leads_from_nothing_to_a_verified_event(cluster, staff_api, cl
 
     client.post(f"/api/v1/alerts/{alert['token']}/test", content_type="application/json")
     drain()
-    row = {"gpu": "H100", "region": RegionFactory().slug, "market": "on_demand", "free_per_machine": [8]}
-    staff_api.put("/api/v1/stock", {"stock": [row]}, content_type="application/json")
+    staff_api.put("/api/v1/stock", report, content_type="application/json")
     drain()
     message = Message.objects.get(subject="capacity.available")
     resend(message=message)
