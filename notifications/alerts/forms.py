@@ -41,7 +41,7 @@ class AlertForm(CatalogueForm):
         places = [("", _("Any region")), ("eu", _("Any in the EU")), *regions]
         self.fields["region"].widget = forms.Select(choices=places)
 
-    def offer_gpus(self, field: str, gpus: list[GpuType], *, none: Any = None) -> None:
+    def list_gpus(self, field: str, gpus: list[GpuType], *, none: Any = None) -> None:
         choices = [(gpu.name, gpu.name) for gpu in gpus]
         self.fields[field].widget = forms.Select(choices=[("", none), *choices] if none else choices)
 
@@ -71,7 +71,7 @@ class VmAlertForm(AlertForm):
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
-        self.offer_gpus("gpu", [gpu for gpu in self.known.gpus.values() if gpu.sold_as_vm])
+        self.list_gpus("gpu", [gpu for gpu in self.known.gpus.values() if gpu.sold_as_vm])
 
     def clean(self) -> None:
         if {"gpu", "count", "region", "market"} <= self.cleaned_data.keys():
@@ -95,8 +95,8 @@ class ClusterAlertForm(AlertForm, NeedForm):
             for gpu in self.known.gpus.values()
             if gpu.sold_as_cluster or self.known.blocks_of(gpu) or gpu.name in chosen
         ]
-        self.offer_gpus("gpu", gpus)
-        self.offer_gpus("backup_gpu", gpus, none=_("None"))
+        self.list_gpus("gpu", gpus)
+        self.list_gpus("backup_gpu", gpus, none=_("None"))
         self.fields["count"].help_text = _("Rounded up to whole machines.")
         self.fields["latest_start"].help_text = _("Any start up to this day will do.")
         self.fields["backup_count"].help_text = _("If empty, enough to keep the memory and the compute.")
