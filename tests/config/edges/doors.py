@@ -116,7 +116,8 @@ def api_doors(client, records):
             fields, needed = _fields_of(operation, document["components"]["schemas"])
             good = records.good | {"free_per_machine": [8, 2]}
             if "/calls" in path:
-                good["start"] = slot(hour=14).isoformat()
+                # Booking and moving each have a slot, or the later would need a second host who is free.
+                good["start"] = slot(hour=14 if method == "post" else 15).isoformat()
             if "/alerts" in path:
                 good = {name: value for name, value in good.items() if name not in ("start", "months")}
             answers = {
