@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cache
+from random import Random
 
 import pytest
 from dateutil.relativedelta import relativedelta
@@ -53,9 +54,9 @@ class Way:
     costs: tuple[int, ...]
 
 
-@st.composite
-def worlds(draw):
-    dice = draw(st.randoms(use_true_random=True))
+def world_of(seed):
+    """By plain seeds: Hypothesis's change with the code that is loaded, and could miss the rarest answer."""
+    dice = Random(seed)
     start, count = dice.choice(DAYS[:90]), dice.randint(1, 72)
     need = Need(
         gpu=FIRST,
@@ -200,20 +201,13 @@ def hold_to_the_oracle(world):
 
 
 def test_no_fit_and_no_better_option_is_missed_and_none_is_made_up():
-    seen = Counter()
-
-    @settings(max_examples=400)
-    @given(worlds())
-    def check(world):
-        seen[hold_to_the_oracle(world)] += 1
-
-    check()
+    seen = Counter(hold_to_the_oracle(world_of(seed)) for seed in range(400))
     assert len(seen) == 6, f"some kind of answer was never tried: {seen}"
 
 
 @pytest.mark.django_db
 @settings(max_examples=25)
-@given(world=worlds())
+@given(world=st.integers().map(world_of))
 def test_every_option_can_really_be_held(world):
     with transaction.atomic():
         GpuType.objects.bulk_create([FIRST, BACKUP])
