@@ -126,7 +126,9 @@ class MailServer:
         self.start()
 
     def start(self) -> None:
-        self._controller = Controller(self, hostname="127.0.0.1", port=self.port, server_hostname="localhost")
+        self._controller = Controller(
+            self, hostname="127.0.0.1", port=self.port, server_hostname="localhost", ready_timeout=60
+        )
         self._controller.start()
 
     def stop(self) -> None:

@@ -9,7 +9,7 @@ from inventory.models import GpuType, Stock
 from inventory.money import Money
 from inventory.needs import Place
 from inventory.stock import launch_url
-from notifications.alerts.offers import vm_stock
+from notifications.alerts.vacancies import vm_stock
 
 
 @dataclass(frozen=True)

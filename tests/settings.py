@@ -22,7 +22,6 @@ os.environ |= {
     # Here and below, a time limit only ends a test that would hang, so that a slow machine fails none.
     "PLANNER_WEBHOOK_TIMEOUT_SECONDS": "60",
     "PLANNER_LEASE_SECONDS": "120",
-    "AIOSMTPD_CONTROLLER_TIMEOUT": "60",
 }
 
 from config.settings import *  # noqa: E402, F403

@@ -13,7 +13,7 @@ EVENTS_BY_SUBJECT = {
     "Your call is cancelled:": "call.cancelled",
     "Available now:": AVAILABLE,
 }
-OFFER = re.compile(r"(?P<free>\d+) × \S+ free (?:on one machine|in one block) in (?P<region>\w+)")
+VACANCY = re.compile(r"(?P<free>\d+) × \S+ free (?:on one machine|in one block) in (?P<region>\w+)")
 
 
 def arrivals_at(receiver: Receiver, mail: MailServer) -> list[Arrival]:
@@ -38,13 +38,13 @@ def _webhook(request: Received) -> Arrival:
 def _email(message: EmailMessage, at: float) -> Arrival:
     subject, text = str(message["Subject"]), message.get_body(["plain"])
     event = next((event for start, event in EVENTS_BY_SUBJECT.items() if subject.startswith(start)), "")
-    offer = OFFER.search(text.get_content()) if text and event == AVAILABLE else None
+    vacancy = VACANCY.search(text.get_content()) if text and event == AVAILABLE else None
     return Arrival(
         channel="email",
         uid=message["Message-ID"].strip().removeprefix("<").partition("@")[0],
         name=str(message["To"]) if event else "",
         event=event or subject,
         at=at,
-        region=offer["region"].lower() if offer else "",
-        free=int(offer["free"]) if offer else 0,
+        region=vacancy["region"].lower() if vacancy else "",
+        free=int(vacancy["free"]) if vacancy else 0,
     )

@@ -17,7 +17,7 @@ from inventory.bulk import insert
 from inventory.models import Allocation, Block, GpuType, Market, Region, Stock
 from inventory.snapshot import announce_change
 from inventory.terms import DAY, Length, today
-from notifications.alerts.offers import offer_for
+from notifications.alerts.vacancies import vacancy_for
 from notifications.models.alerts import Alert
 from planner.models.requests import Request
 
@@ -154,7 +154,7 @@ class Dice(Random):
                 "months": self.choice([3, 6, 12]),
                 **self.place(),
             }
-            if not offer_for(waiting_alert(pk=0, **wish)):
+            if not vacancy_for(waiting_alert(pk=0, **wish)):
                 yield from (waiting_alert(**wish) for _ in range(ALERTS_A_WISH))
 
     def request(self, number: int) -> Request:

@@ -12,7 +12,7 @@ from inventory.desk import DeskAdmin, admin_url
 from inventory.history import actor_of, record
 from notifications.admin.messages import state_of, with_arrival
 from notifications.alerts.lifecycle import cancel, revoke_links
-from notifications.alerts.offers import offer_for
+from notifications.alerts.vacancies import vacancy_for
 from notifications.models.alerts import Alert
 from notifications.outbox import messages_about
 
@@ -82,7 +82,7 @@ class AlertAdmin(DeskAdmin):
 
     @display(description="Free now")
     def free_now(self, alert: Alert) -> str:
-        return str(offer_for(alert) or "Nothing that satisfies it")
+        return str(vacancy_for(alert) or "Nothing that satisfies it")
 
     @display(description="Messages")
     def its_messages(self, alert: Alert) -> str:

@@ -7,7 +7,7 @@ from django.db.models import prefetch_related_objects
 from inventory.bulk import load
 from notifications.alerts.locks import lock_alerts
 from notifications.alerts.messages import AVAILABLE, Channel, key_of, news, tells_of
-from notifications.alerts.offers import offers_for
+from notifications.alerts.vacancies import vacancies_for
 from notifications.models.alerts import OPEN, TIMES, Alert
 from notifications.models.messages import Message
 from notifications.outbox import still_true_in_bulk
@@ -19,17 +19,17 @@ WAITS = {Channel.EMAIL: "email_waits", Channel.WEBHOOK: "webhook_waits"}
 def capacity_is_still_free(messages: Sequence[Message]) -> list[Message]:
     """Bring true messages up to date. The channel of a false one waits for the next time."""
     alerts = current_alerts(messages)
-    offers = offers_for(alerts.values())
-    if any(alert not in offers for alert in alerts.values()):
+    vacancies = vacancies_for(alerts.values())
+    if any(alert not in vacancies for alert in alerts.values()):
         # Look again under the lock: a report that is committing now would find the channel not yet waiting.
         lock_alerts(*(alert.kind for alert in alerts.values()))
         alerts = current_alerts(messages)
-        offers = offers_for(alerts.values())
-        _wait_again([message for message, alert in alerts.items() if alert not in offers])
-    true = {message: alert for message, alert in alerts.items() if alert in offers}
-    dated = {message: alert for message, alert in true.items() if not tells_of(message, offers[alert])}
+        vacancies = vacancies_for(alerts.values())
+        _wait_again([message for message, alert in alerts.items() if alert not in vacancies])
+    true = {message: alert for message, alert in alerts.items() if alert in vacancies}
+    dated = {message: alert for message, alert in true.items() if not tells_of(message, vacancies[alert])}
     prefetch_related_objects(list(dated.values()), "endpoint")
-    drafts = news((alert, offers[alert], message.channel) for message, alert in dated.items())
+    drafts = news((alert, vacancies[alert], message.channel) for message, alert in dated.items())
     for message, draft in zip(dated, drafts, strict=True):
         message.take_content(draft)
     return list(true)

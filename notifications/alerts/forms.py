@@ -109,6 +109,7 @@ class LaunchFilterForm(CatalogueForm):
     gpu = LineField(label=_("GPU"), required=False)
     count = CountField(label=_("Number of GPUs"), required=False)
     market = forms.ChoiceField(label=_("Market"), choices=Market.choices, required=False)
+    region = LineField(label=_("Region"), required=False)
 
 
 def form_class_of(alert: Alert) -> type[AlertForm]:

@@ -14,7 +14,7 @@ from inventory.terms import DAY
 from notifications.alerts import messages
 from notifications.alerts.locks import lock_alerts
 from notifications.alerts.matching import fire
-from notifications.alerts.offers import offers_for
+from notifications.alerts.vacancies import vacancies_for
 from notifications.alerts.wishes import Wish
 from notifications.endpoints import TEST_KIND, rotate_secret
 from notifications.links import follow
@@ -174,7 +174,7 @@ def _arm(alert: Alert, *, keep_place: bool = False) -> Alert:
     alert.status, alert.email_waits, alert.webhook_waits = Status.WAITING, True, alert.has_live_webhook
     alert.expires_at = _expiry(alert)
     alert.save()
-    fire(offers_for([alert]))
+    fire(vacancies_for([alert]))
     alert.refresh_from_db()
     return alert
 

@@ -19,11 +19,11 @@ from inventory.terms import Length, today
 from notifications.alerts.lapse import lapse_alerts
 from notifications.alerts.locks import lock_alerts
 from notifications.alerts.messages import Channel, news
-from notifications.alerts.offers import Offer, offers_for, starts_in, vm_offer, vm_stock
+from notifications.alerts.vacancies import Vacancy, starts_in, vacancies_for, vm_stock, vm_vacancy
 from notifications.models.alerts import TIMES, Alert
 from notifications.outbox import BATCH_SIZE, queue
 
-Matches = dict[Alert, Offer]
+Matches = dict[Alert, Vacancy]
 # A cluster alert has no market, and the index of wishes holds the market but not the kind.
 NO_MARKET = ""
 
@@ -65,7 +65,9 @@ def fire(matches: Matches) -> None:
     if not matches:
         return
     queue(
-        news((alert, offer, channel) for alert, offer in matches.items() for channel in _channels_of(alert))
+        news(
+            (alert, vacancy, channel) for alert, vacancy in matches.items() for channel in _channels_of(alert)
+        )
     )
     Alert.objects.filter(pk__in=[alert.pk for alert in matches]).update(
         status=Alert.Status.FIRED, email_waits=False, webhook_waits=False, fired_at=timezone.now()
@@ -84,9 +86,9 @@ def _fire_vms(stock: list[Stock]) -> None:
     best: dict[int, Stock] = {}
     for row in sorted(stock, key=lambda row: (row.free_at_once, -row.pk)):
         best |= dict.fromkeys(_waiting_for(row), row)
-    offer = cache(vm_offer)
+    vacancy = cache(vm_vacancy)
     for alerts in _oldest_first(best):
-        fire({alert: offer(best[alert.pk], size=alert.size) for alert in alerts})
+        fire({alert: vacancy(best[alert.pk], size=alert.size) for alert in alerts})
 
 
 def _waiting_for(stock: Stock) -> QuerySet[Alert, int]:
@@ -133,8 +135,8 @@ def _that_fit(alerts: QuerySet[Alert], size_field: str, gpu_name: str, known: Sn
 
 def _fire_clusters(ids: Collection[int]) -> None:
     for alerts in _oldest_first(ids):
-        offers = offers_for(alerts)
-        fire({alert: offers[alert] for alert in alerts if alert in offers})
+        vacancies = vacancies_for(alerts)
+        fire({alert: vacancies[alert] for alert in alerts if alert in vacancies})
 
 
 def _oldest_first(ids: Collection[int]) -> Iterator[list[Alert]]:

@@ -16,7 +16,7 @@ from django.utils import timezone
 from django.utils.translation import gettext
 
 from inventory.texts import long_moment
-from notifications.alerts.offers import Offer
+from notifications.alerts.vacancies import Vacancy
 from notifications.links import absolute
 from notifications.models.alerts import Alert
 from notifications.models.messages import Endpoint, Message
@@ -35,24 +35,26 @@ def key_of(alert: Alert, channel: str) -> str:
     return f"alert:{alert.public_id}:{alert.arming}:{channel}"
 
 
-def news(firings: Iterable[tuple[Alert, Offer, str]]) -> Iterator[Message]:
-    """A draft for each alert, offer and channel."""
+def news(firings: Iterable[tuple[Alert, Vacancy, str]]) -> Iterator[Message]:
+    """A draft for each alert, vacancy and channel."""
     blanks: dict[tuple[object, ...], Message] = {}
-    for alert, offer, channel in firings:
+    for alert, vacancy, channel in firings:
         endpoint = alert.endpoint if channel == Channel.WEBHOOK else None
-        alike = (channel, offer, *alert.wish().values())
+        alike = (channel, vacancy, *alert.wish().values())
         if alike not in blanks:
-            blanks[alike] = _blank_event(alert, offer, endpoint) if endpoint else _blank_news(alert, offer)
+            blanks[alike] = (
+                _blank_event(alert, vacancy, endpoint) if endpoint else _blank_news(alert, vacancy)
+            )
         blank, key = blanks[alike], key_of(alert, channel)
         yield _event_for(alert, blank, endpoint, key=key) if endpoint else _email_for(alert, blank, key=key)
 
 
-def tells_of(message: Message, offer: Offer) -> bool:
-    """Whether news already has this offer's figures, as of a moment that is recent enough."""
+def tells_of(message: Message, vacancy: Vacancy) -> bool:
+    """Whether news already has this vacancy's figures, as of a moment that is recent enough."""
     told = (message.payload or {}).get("data", {})
-    if any(told.get(name) != value for name, value in offer.figures.items() if name != "as_of"):
+    if any(told.get(name) != value for name, value in vacancy.figures.items() if name != "as_of"):
         return False
-    return offer.as_of - datetime.fromisoformat(told["as_of"]) < RECENT
+    return vacancy.as_of - datetime.fromisoformat(told["as_of"]) < RECENT
 
 
 def confirmation(alert: Alert) -> Message:
@@ -69,13 +71,16 @@ def lapse_notice(alert: Alert) -> Message:
     return _email_for(alert, blank, key=key_of(alert, "lapsed"))
 
 
-def _blank_news(alert: Alert, offer: Offer) -> Message:
-    url, values = absolute(offer.url), {"count": f"{offer.count:,}", "gpu": offer.gpu, "region": offer.region}
+def _blank_news(alert: Alert, vacancy: Vacancy) -> Message:
+    url, values = (
+        absolute(vacancy.url),
+        {"count": f"{vacancy.count:,}", "gpu": vacancy.gpu, "region": vacancy.region},
+    )
     subject = gettext("Available now: %(count)s × %(gpu)s in %(region)s") % values
     blank = _blank_email(
-        alert, kind=AVAILABLE, subject=subject, template="available", offer=offer, url=url, links=[url]
+        alert, kind=AVAILABLE, subject=subject, template="available", vacancy=vacancy, url=url, links=[url]
     )
-    blank.payload = {"data": offer.figures}
+    blank.payload = {"data": vacancy.figures}
     return blank
 
 
@@ -95,14 +100,15 @@ def _blank_email(alert: Alert, *, kind: str, subject: str, template: str, **cont
     )
 
 
-def _blank_event(alert: Alert, offer: Offer, endpoint: Endpoint) -> Message:
+def _blank_event(alert: Alert, vacancy: Vacancy, endpoint: Endpoint) -> Message:
+    moment = long_moment(vacancy.as_of)
     return draft_webhook(
         kind=AVAILABLE,
         about=alert,
         endpoint=endpoint,
         event="capacity.available",
-        data={"requested_count": alert.count, "held": False, **offer.figures},
-        text=f"{offer}, as of {long_moment(offer.as_of)}. Nothing is held for you. {absolute(offer.url)}",
+        data={"requested_count": alert.count, "held": False, **vacancy.figures},
+        text=f"{vacancy}, as of {moment}. Nothing is held for you. {absolute(vacancy.url)}",
     )
 
 

@@ -10,7 +10,7 @@ from ninja import Field, Schema
 from inventory.api.choices import spelled_out
 from inventory.api.numbers import WholeNumber
 from inventory.models import Market
-from notifications.alerts.offers import Offer, offer_for
+from notifications.alerts.vacancies import Vacancy, vacancy_for
 from notifications.alerts.webhook import latest_deliveries
 from notifications.links import absolute
 from notifications.models.alerts import Alert
@@ -52,8 +52,8 @@ class Available(Schema):
     url: str
 
     @classmethod
-    def of(cls, offer: Offer) -> "Available":
-        return cls.model_validate(offer.figures)
+    def of(cls, vacancy: Vacancy) -> "Available":
+        return cls.model_validate(vacancy.figures)
 
 
 class Delivery(Schema):
@@ -100,7 +100,7 @@ class AlertState(Schema):
 
     @classmethod
     def of(cls, alert: Alert, *, secret: str | None = None) -> "AlertState":
-        offer = offer_for(alert)
+        vacancy = vacancy_for(alert)
         return cls(
             id=alert.public_id,
             token=alert.token("alert"),
@@ -121,7 +121,7 @@ class AlertState(Schema):
             backup_count=alert.backup_size,
             expires_at=alert.expires_at,
             fired_at=alert.fired_at,
-            available=Available.of(offer) if offer else None,
+            available=Available.of(vacancy) if vacancy else None,
             webhook_secret=secret,
             deliveries=[Delivery.of(message) for message in latest_deliveries(alert)],
         )

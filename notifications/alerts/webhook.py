@@ -10,7 +10,7 @@ from django.utils.translation import gettext
 from inventory.errors import Conflict
 from notifications.alerts import checks, messages
 from notifications.alerts.lifecycle import lock_open
-from notifications.alerts.offers import offer_for
+from notifications.alerts.vacancies import vacancy_for
 from notifications.endpoints import rotate_secret, send_test_event
 from notifications.models.alerts import Alert
 from notifications.models.messages import Attempt, Endpoint, Message
@@ -49,7 +49,7 @@ def resend_delivery(*, alert: Alert, uid: str) -> None:
         raise Conflict(
             gettext("This delivery is from before the alert was armed again, so it is not resent.")
         )
-    if message.kind == messages.AVAILABLE and not offer_for(alert):
+    if message.kind == messages.AVAILABLE and not vacancy_for(alert):
         raise Conflict(gettext("These GPUs are no longer free, so this delivery is not resent."))
     resend(message=message)
 

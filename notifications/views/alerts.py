@@ -15,7 +15,7 @@ from inventory.forms import page_with_form, show_refusal
 from notifications.alerts import lifecycle, webhook
 from notifications.alerts.forms import AlertForm, ClusterAlertForm, VmAlertForm, answers_of, form_class_of
 from notifications.alerts.lifecycle import Saved, alert_for
-from notifications.alerts.offers import offer_for
+from notifications.alerts.vacancies import vacancy_for
 from notifications.links import TOKEN, follow
 from notifications.models.alerts import Alert
 
@@ -132,8 +132,8 @@ def unsubscribe(request: HttpRequest, token: str) -> HttpResponse:
 
 
 def _armed(alert: Alert) -> str:
-    if alert.status == Alert.Status.FIRED and (offer := offer_for(alert)):
-        return gettext("Good news: %(offer)s. Your alert has fired.") % {"offer": offer}
+    if alert.status == Alert.Status.FIRED and (vacancy := vacancy_for(alert)):
+        return gettext("Good news: %(vacancy)s. Your alert has fired.") % {"vacancy": vacancy}
     return gettext("We are watching for %(alert)s.") % {"alert": alert}
 
 
@@ -147,7 +147,11 @@ def _after_saving(request: HttpRequest, saved: Saved) -> HttpResponse:
 
 
 def _context(alert: Alert) -> dict[str, object]:
-    return {"alert": alert, "offer": offer_for(alert), "lifetime_days": settings.PLANNER_ALERT_LIFETIME.days}
+    return {
+        "alert": alert,
+        "vacancy": vacancy_for(alert),
+        "lifetime_days": settings.PLANNER_ALERT_LIFETIME.days,
+    }
 
 
 def _alert_page(request: HttpRequest, alert: Alert, *, secret: str | None = None) -> HttpResponse:

@@ -2,24 +2,18 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import path
-from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_safe
 
 from inventory.catalogue import VM_SIZES
-from inventory.fields import LineField
 from inventory.models import Market
 from inventory.needs import Place
 from notifications.alerts.forms import LaunchFilterForm
 from notifications.launch import shelves
 
 
-class LaunchForm(LaunchFilterForm):
-    region = LineField(label=_("Region"), required=False)
-
-
 @require_safe
 def launch(request: HttpRequest) -> HttpResponse:
-    form = LaunchForm(request.GET)
+    form = LaunchFilterForm(request.GET)
     form.is_valid()
     gpu, count, market = (form.cleaned_data.get(name) for name in ("gpu", "count", "market"))
     place = form.cleaned_data.get("region", Place())

@@ -45,8 +45,8 @@ class FitOption(Schema):
     fabric: str
     start: date
     end: date = Field(description="The first day without the GPUs.")
-    months: int
-    weeks: int
+    months: int | None
+    weeks: int | None
     changes: list[Literal["start", "term", "count", "gpu", "region"]]
     fits: bool = Field(description="As asked, or inside `latest_start` and `min_count`.")
     price_per_gpu_hour: str | None = Field(description="A decimal; null where the price is on request.")

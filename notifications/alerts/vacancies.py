@@ -24,7 +24,7 @@ from notifications.models.alerts import Alert
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Offer:
+class Vacancy:
     """`count` GPUs can be had, out of `free` on one machine or in one block. Nothing is held."""
 
     gpu: GpuType
@@ -64,25 +64,25 @@ class Offer:
         return gettext("%(free)s × %(gpu)s free on one machine in %(region)s, on demand") % values
 
 
-def offer_for(alert: Alert) -> Offer | None:
-    return offers_for([alert]).get(alert)
+def vacancy_for(alert: Alert) -> Vacancy | None:
+    return vacancies_for([alert]).get(alert)
 
 
-def offers_for(alerts: Iterable[Alert]) -> dict[Alert, Offer]:
-    """The best offer for each alert that has one. Alerts with the same wish share one search."""
+def vacancies_for(alerts: Iterable[Alert]) -> dict[Alert, Vacancy]:
+    """The best vacancy for each alert that has one. Alerts with the same wish share one search."""
     alike = defaultdict(list)
     for alert in alerts:
         alike[tuple(alert.wish().values())].append(alert)
     prefetch_related_objects([first for first, *_ in alike.values()], "gpu", "region", "backup_gpu")
     read_snapshot, read_stock = cache(snapshot), cache(_stock_of)
-    found: dict[Alert, Offer] = {}
+    found: dict[Alert, Vacancy] = {}
     for first, *others in alike.values():
         if first.is_cluster:
-            offer = _cluster_offer(first, read_snapshot())
+            vacancy = _cluster_vacancy(first, read_snapshot())
         else:
-            offer = _best_vm_offer(first, read_stock(first.gpu_id, first.market))
-        if offer:
-            found |= dict.fromkeys([first, *others], offer)
+            vacancy = _best_vm_vacancy(first, read_stock(first.gpu_id, first.market))
+        if vacancy:
+            found |= dict.fromkeys([first, *others], vacancy)
     return found
 
 
@@ -90,8 +90,8 @@ def vm_stock() -> QuerySet[Stock]:
     return Stock.objects.filter(gpu__sold_as_vm=True).select_related("gpu", "region")
 
 
-def vm_offer(stock: Stock, *, size: int) -> Offer:
-    return Offer(
+def vm_vacancy(stock: Stock, *, size: int) -> Vacancy:
+    return Vacancy(
         gpu=stock.gpu,
         region=stock.region,
         count=size,
@@ -107,12 +107,12 @@ def _stock_of(gpu_id: int, market: str) -> list[Stock]:
     return list(vm_stock().filter(gpu=gpu_id, market=market).order_by("pk"))
 
 
-def _best_vm_offer(alert: Alert, rows: list[Stock]) -> Offer | None:
+def _best_vm_vacancy(alert: Alert, rows: list[Stock]) -> Vacancy | None:
     enough = [row for row in rows if row.free_at_once >= alert.size and alert.place.covers(row.region)]
-    return vm_offer(max(enough, key=lambda row: row.free_at_once), size=alert.size) if enough else None
+    return vm_vacancy(max(enough, key=lambda row: row.free_at_once), size=alert.size) if enough else None
 
 
-def _cluster_offer(alert: Alert, known: Snapshot) -> Offer | None:
+def _cluster_vacancy(alert: Alert, known: Snapshot) -> Vacancy | None:
     """The earliest start on the first choice of GPU, or else on the backup."""
     if not (alert.start and alert.latest_start) or alert.dates_have_passed:
         return None
@@ -124,7 +124,7 @@ def _cluster_offer(alert: Alert, known: Snapshot) -> Offer | None:
         if found := min(starts, key=lambda pair: pair[0], default=None):
             start, block = found
             need = Need(gpu=gpu, count=size, start=start, length=alert.length, place=Place(block.region))
-            return _block_offer(need, block, free=known.timelines[block.pk].free_during(need.term))
+            return _block_vacancy(need, block, free=known.timelines[block.pk].free_during(need.term))
     return None
 
 
@@ -139,8 +139,8 @@ def starts_in(
                 yield start, block
 
 
-def _block_offer(need: Need, block: Block, *, free: int) -> Offer:
-    return Offer(
+def _block_vacancy(need: Need, block: Block, *, free: int) -> Vacancy:
+    return Vacancy(
         gpu=block.gpu,
         region=block.region,
         count=need.count,
