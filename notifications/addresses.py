@@ -9,10 +9,10 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 from requests_hardened.ip_filter import EXTRA_BLOCKED_NET_RANGES
 from urllib3.exceptions import LocationParseError
-from urllib3.util import Url, parse_url
+from urllib3.util import Url
 
 from inventory.errors import Refused
-from notifications.models.messages import MAX_URL_CHARACTERS
+from notifications.models.messages import MAX_URL_CHARACTERS, parts_of
 
 Ip = IPv4Address | IPv6Address
 
@@ -34,7 +34,7 @@ def parse(url: str) -> Url:
             _("Use an address of at most %(most)s characters.") % {"most": f"{MAX_URL_CHARACTERS:,}"}
         )
     with suppress(LocationParseError, UnicodeError):
-        parts = parse_url(url)
+        parts = parts_of(url)
         plain = url.isprintable() and not {" ", "\\"} & set(url)
         if plain and parts.scheme in ("http", "https") and parts.host and parts.port != 0:
             parts.host.encode("idna")  # refuses a label that is empty or too long

@@ -34,7 +34,7 @@ CHECKS: dict[str, BatchCheck] = {}
 def still_true(*kinds: str) -> Callable[[OneCheck], OneCheck]:
     """Register a check that runs before each attempt. False withdraws the message, in the same transaction.
 
-    The check may give the message new content, and need not save it.
+    The check may give the message new content with `take_content`, and need not save it.
     """
 
     def register(check: OneCheck) -> OneCheck:

@@ -141,7 +141,8 @@ class Crowd:
         pending = Message.objects.filter(status=Message.Status.PENDING)
         while pending.exists():
             with transaction.atomic():
-                withdraw_all(pending.filter(pk__in=pending.select_for_update(skip_locked=True).values("pk")))
+                free = list(pending.select_for_update(skip_locked=True).values_list("pk", flat=True))
+                withdraw_all(pending.filter(pk__in=free))
         wait_until(
             lambda: not Message.objects.filter(channel=Message.Channel.EMAIL).exclude(lease=None).exists()
         )

@@ -20,7 +20,7 @@ WEBHOOKS = Shape(Message.Channel.WEBHOOK, webhook.send, batch=200, brisk_senders
 EMAILS = Shape(Message.Channel.EMAIL, mail.send, batch=24, brisk_senders=8, most_senders=8)
 # Webhooks that take a full batch this often are held back by the processor, not by their receivers.
 RUSH_SECONDS = 0.25
-EMAIL_PAUSE_SECONDS = 1.0
+EMAIL_PAUSE_SECONDS = 3.0
 TICK_SECONDS = 0.1
 DATABASE_PAUSE_SECONDS = 0.5
 

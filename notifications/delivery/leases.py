@@ -88,20 +88,16 @@ def _check_apart(alike: list[Message]) -> list[Message]:
 
 @transaction.atomic
 def _check(alike: list[Message]) -> list[Message]:
-    before = {message.pk: _wording(message) for message in alike}
+    before = {message.pk: message.content() for message in alike}
     true = list(CHECKS[alike[0].kind](alike))
     true_ids = {message.pk for message in true}
     if false := [message for message in alike if message.pk not in true_ids]:
         withdraw_all(_held(false))
         release(false)
     for message in true:
-        if _wording(message) != before[message.pk]:
+        if message.content() != before[message.pk]:
             _held([message]).update(**message.content())
     return true
-
-
-def _wording(message: Message) -> str:
-    return repr(message.content())
 
 
 @transaction.atomic

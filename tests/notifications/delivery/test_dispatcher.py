@@ -38,7 +38,7 @@ def test_the_check_runs_before_each_attempt(receiver, drain):
 def test_content_that_a_check_refreshes_is_sent_and_kept(receiver, drain):
     @still_true("sample")
     def refresh(message):
-        message.payload["data"]["count"] = 16
+        message.take_content(Message(payload={"data": {"count": 16}}))
         return True
 
     message = a_webhook(receiver.url())
