@@ -7,8 +7,8 @@ PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 run: install  ## Serve the app with sample data
 	@exec $(BIN)/gpu-planner serve --demo $(ARGS)
 
-test: install  ## Run the tests on the embedded default, without the sweeps over every page and field
-	$(PYTEST) -m "not sweep" $(ARGS)
+test: install  ## Run the tests on the embedded default, without the slow ones
+	$(PYTEST) -m "not slow" $(ARGS)
 
 test-all: install  ## Run every test on throw-away PostgreSQL and Redis
 	$(BIN)/python -m benchmarks.postgres $(PYTEST) --skip-nothing $(ARGS)
@@ -35,5 +35,5 @@ install: .venv/.installed
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "GPU Planner needs Python 3.11 or later.")'
 	test -x $(BIN)/uv || { $(PYTHON) -m venv .venv && $(BIN)/pip install --quiet uv; }
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --requirement requirements.txt --editable .
-	$(BIN)/python -m compileall -q bookings config inventory notifications planner
+	$(BIN)/python -m compileall -q benchmarks bookings config inventory notifications planner
 	@touch $@

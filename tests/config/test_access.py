@@ -161,6 +161,7 @@ def test_the_desk_sends_everyone_else_to_its_login(records, visitor):
 
 
 @pytest.mark.parametrize("role", sorted(ANY_STAFF))
+@pytest.mark.slow
 def test_each_role_opens_its_screens_and_no_others_and_looking_changes_nothing(records, role):
     client, wrong, writes = client_of(role), [], []
 

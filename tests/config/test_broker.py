@@ -36,6 +36,7 @@ def test_a_reader_never_sees_half_a_message_while_two_publishers_write(tmp_path)
 
 
 @pytest.mark.processes
+@pytest.mark.slow
 def test_a_worker_outlives_a_redis_that_dies_while_a_task_is_unacknowledged(cluster, redis_server):
     def send(**options):
         with Celery(broker=redis_server.url, set_as_current=False) as publisher:

@@ -155,6 +155,7 @@ def test_a_forwarded_address_is_believed_only_from_a_trusted_proxy(rf, settings,
 
 
 @pytest.mark.processes
+@pytest.mark.slow
 def test_a_limit_holds_exactly_across_two_processes_while_redis_hangs(cluster, redis_server):
     cluster.env |= {"PLANNER_RATE_LIMITS": "on", "REDIS_URL": redis_server.url}
     sites = [cluster.web(), cluster.web()]

@@ -15,7 +15,7 @@ from tests.bookings.factories import CallFactory
 from tests.config.edges.records import Records
 from tests.inventory.factories import StockFactory, gpu
 
-pytestmark = [pytest.mark.sweep, pytest.mark.browser, pytest.mark.django_db(transaction=True)]
+pytestmark = [pytest.mark.slow, pytest.mark.browser, pytest.mark.django_db(transaction=True)]
 
 WCAG = {"type": "tag", "values": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa", "best-practice"]}
 # What a change of colours or of width can break.

@@ -10,7 +10,7 @@ from tests.config.edges.test_accessibility import AUDIT, BY_LOOK
 from tests.inventory.factories import StaffFactory
 from tests.support.browser import log_in
 
-pytestmark = [pytest.mark.sweep, pytest.mark.browser, pytest.mark.django_db(transaction=True)]
+pytestmark = [pytest.mark.slow, pytest.mark.browser, pytest.mark.django_db(transaction=True)]
 
 WCAG = {"type": "tag", "values": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"]}
 LOOKS = [("light", 1280, WCAG), ("dark", 360, BY_LOOK)]

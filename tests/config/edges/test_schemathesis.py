@@ -15,7 +15,7 @@ from config.models import Scope
 from config.safety.tokens import create_token
 from tests.config.edges.doors import api_doors, real_paths, undone
 
-pytestmark = [pytest.mark.sweep, pytest.mark.django_db]
+pytestmark = [pytest.mark.slow, pytest.mark.django_db]
 
 CHECKS = [
     not_a_server_error,

@@ -39,7 +39,7 @@ from tests.config.edges.stays_text import (
 from tests.inventory.factories import StaffFactory
 from tests.support.tokens import client_with
 
-pytestmark = [pytest.mark.sweep, pytest.mark.django_db]
+pytestmark = [pytest.mark.slow, pytest.mark.django_db]
 
 NUL, BREAK, HUGE = "a\x00b", "a\r\nb", "9" * 25
 COMMON = [NUL, BREAK, "²İß\U0001f600", "NaN", HUGE]

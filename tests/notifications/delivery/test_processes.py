@@ -17,7 +17,7 @@ from tests.inventory.factories import RegionFactory
 from tests.notifications.delivery.messages import make_due, webhooks
 from tests.notifications.factories import AlertFactory
 
-pytestmark = pytest.mark.processes
+pytestmark = [pytest.mark.processes, pytest.mark.slow]
 
 # Celery's defaults hold a page for over 30 seconds when Redis hangs. This tells the two apart on any machine.
 PATIENCE_SECONDS = 15
