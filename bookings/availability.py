@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 from django.utils import timezone
 
 from bookings.models import Call, Host
-from bookings.models.hosts import MAX_HORIZON_DAYS
 from bookings.schedules import schedules_of
-from bookings.slots import DAY_SECONDS, Schedule, free_slots
+from bookings.slots import NEVER, Schedule, free_slots, slots_of_any
+from inventory.bulk import load
 from inventory.needs import Place
 from planner.models.requests import Request
 
@@ -21,13 +21,8 @@ class Availability:
     schedules: dict[Host, Schedule]
     now: int
 
-    def slots(self, start: int = 0, end: int | None = None) -> list[int]:
-        """The starts at which at least one of the hosts is free."""
-        end = self.now + MAX_HORIZON_DAYS * DAY_SECONDS if end is None else end
-        found: set[int] = set()
-        for schedule in self.schedules.values():
-            found.update(free_slots(schedule, start=start, end=end, now=self.now))
-        return sorted(found)
+    def slots(self, start: int = 0, end: int = NEVER) -> list[int]:
+        return slots_of_any(self.schedules.values(), start=start, end=end, now=self.now)
 
     def hosts_free_at(self, start: datetime) -> list[Host]:
         at = int(start.timestamp())
@@ -54,7 +49,7 @@ def availability_for(
     if request:
         place = Place(request.region, request.eu_only)
     now = int(timezone.now().timestamp())
-    schedules = schedules_of(Host.objects.filter(active=True), without=moving)
+    schedules = schedules_of(load(Host.objects.filter(active=True)), without=moving)
 
     def only(hosts: Iterable[Host]) -> Availability:
         return Availability({host: schedules[host] for host in hosts}, now)

@@ -15,6 +15,7 @@ CALL_MINUTES = 30
 CALL_SECONDS = CALL_MINUTES * 60
 DAY_MINUTES = 24 * 60
 DAY_SECONDS = DAY_MINUTES * 60
+NEVER = 2**62
 
 Span = tuple[int, int]
 """A half-open range: seconds since the epoch, or for hours, minutes on the clock since midnight."""
@@ -61,6 +62,18 @@ def free_slots(schedule: Schedule, *, start: int, end: int, now: int) -> list[in
     end = min(end, now + schedule.horizon_days * DAY_SECONDS)
     starts = schedule.starts_around(now)
     return starts[bisect_left(starts, start) : bisect_left(starts, end)]
+
+
+def slots_of_any(schedules: Iterable[Schedule], *, start: int, end: int, now: int) -> list[int]:
+    """The starts in [start, end) at which at least one host can take a call, in order."""
+    # Slots, notice and horizon all fall on whole minutes, so the answer holds until the next one.
+    starts = _slots_of_any(tuple(schedules), now + -now % 60)
+    return starts[bisect_left(starts, start) : bisect_left(starts, end)]
+
+
+@lru_cache(maxsize=16)
+def _slots_of_any(schedules: tuple[Schedule, ...], now: int) -> list[int]:
+    return sorted(set().union(*(free_slots(each, start=now, end=NEVER, now=now) for each in schedules)))
 
 
 def clashes(schedule: Schedule, *, start: int) -> bool:

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bookings.slots import Schedule, clashes, free_slots, merge
+from bookings.slots import Schedule, clashes, free_slots, merge, slots_of_any
 
 NINE_TO_FIVE = dict.fromkeys(range(7), ((9 * 60, 17 * 60),))
 
@@ -176,3 +176,4 @@ def test_no_slot_is_outside_hours_overlaps_something_or_is_missing(question):
         and not runs_into_something(schedule, slot)
     ]
     assert free_slots(schedule, start=start, end=end, now=now) == expected
+    assert slots_of_any([schedule], start=start, end=end, now=now) == expected
