@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import count, cycle
 from random import Random
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urljoin
 
 from benchmarks.speed import load
 from benchmarks.speed.data import GPUS, REGIONS, ZONES
@@ -48,18 +48,28 @@ def slots(installs: list[Install]) -> list[Figure]:
 
 
 def first_load(installs: list[Install]) -> list[Figure]:
-    """The page, and each script, stylesheet and image that it names, with their headers."""
+    """The page, each script, stylesheet and image that it names, and what those name, with their headers."""
     figures = []
     for install in installs:
-        (page,) = load.send(install.port, [load.encode("GET", "/")]).answers
+        page = _get(install, "/")
         paths = set(re.findall(r'<(?:link|script|img)\b[^>]*\b(?:href|src)="([^"]+)"', page.body().decode()))
-        files = load.send(install.port, [load.encode("GET", path) for path in paths]).answers
+        files = [_get(install, path) for path in paths]
+        files += [
+            _get(install, urljoin(path, named))
+            for path, file in zip(paths, files, strict=True)
+            if path.endswith(".css")
+            for named in re.findall(r"""url\(["']?(?!data:)([^"')]+)""", file.body().decode())
+        ]
         require(all(file.body() for file in files), "A file of the planner is empty.")
         size = sum(len(answer.head) + len(answer.content) for answer in (page, *files))
         measured = f"{size / 1000:.0f} KB in {len(files) + 1} requests"
         met = size < MOST_FIRST_LOAD_BYTES
         figures.append(Figure("The planner's first load", install.scale, measured, "under 100 KB", met))
     return figures
+
+
+def _get(install: Install, path: str) -> load.Answer:
+    return load.send(install.port, [load.encode("GET", path)]).answers[0]
 
 
 def near_questions() -> Iterator[str]:

@@ -1,5 +1,7 @@
 """The planner as a customer uses it."""
 
+import gzip
+
 import pytest
 from playwright.sync_api import expect
 
@@ -16,6 +18,14 @@ def capacity(transactional_db):
 
 def verdict_is(page, verdict):
     expect(page.locator(".verdict")).to_have_attribute("data-verdict", verdict)
+
+
+def test_all_that_a_browser_fetches_for_the_planner_compresses_to_under_100_kb(page):
+    responses = []
+    page.on("response", lambda response: responses.append(response))
+    page.goto("/", wait_until="networkidle")
+    assert any("htmx" in response.url for response in responses)
+    assert sum(len(gzip.compress(response.body())) for response in responses) < 100_000
 
 
 def test_the_answer_follows_the_form_and_survives_back_and_reload(page):
