@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 
 from django.utils import timezone
 
@@ -49,6 +49,7 @@ class Lane:
         self._pool = ThreadPoolExecutor(shape.most_senders, thread_name_prefix=shape.channel)
         self._lock = threading.Lock()
         self._waiting: deque[Job] = deque()
+        self._parked: dict[str, deque[Job]] = {}  # by the full host or address that they wait for
         self._running: dict[Job, None] = {}  # in the order in which they started
         self._tried: list[Tried] = []
         self._unsent: list[Message] = []
@@ -65,17 +66,17 @@ class Lane:
     @property
     def idle(self) -> bool:
         with self._lock:
-            return not (self._waiting or self._running or self._tried or self._unsent)
+            return not (self._waiting or self._parked or self._running or self._tried or self._unsent)
 
     @property
     def crowded(self) -> set[str]:
         """The hosts and addresses that get no new message for now."""
         with self._lock:
-            return {place for job in self._running for place in self._full(job)}
+            return {place for job in self._running for place in self._full(job)} | self._parked.keys()
 
     def in_hand(self) -> list[Message]:
         with self._lock:
-            return [job.message for job in (*self._waiting, *self._running)]
+            return [job.message for job in chain(self._waiting, self._running, *self._parked.values())]
 
     def add(self, messages: Collection[Message]) -> None:
         now = self.fed_at = time.monotonic()
@@ -91,6 +92,11 @@ class Lane:
         with self._lock:
             while self._waiting and (stopping or now - self._waiting[0].since > FRESH_SECONDS):
                 self._unsent.append(self._waiting.popleft().message)
+            for place, jobs in list(self._parked.items()):
+                while jobs and (stopping or now - jobs[0].since > FRESH_SECONDS):
+                    self._unsent.append(jobs.popleft().message)
+                if not jobs:
+                    del self._parked[place]
             self._start_more()
             collected = self._tried, self._unsent
             self._tried, self._unsent = [], []
@@ -113,8 +119,11 @@ class Lane:
             return None
         while self._waiting:
             job = self._waiting.popleft()
-            if now - job.since > FRESH_SECONDS or self._full(job):
+            if now - job.since > FRESH_SECONDS:
                 self._unsent.append(job.message)
+                continue
+            if full := self._full(job):
+                self._parked.setdefault(full[-1], deque()).append(job)
                 continue
             job.since = self._last_start = now
             self._running[job] = None
@@ -136,6 +145,9 @@ class Lane:
             with self._lock:
                 del self._running[job]
                 self._count(job, -1)
+                for place in job.shares:
+                    if parked := self._parked.get(place):
+                        self._waiting.appendleft(parked.popleft())
                 self._tried.append(tried)
                 job = self._next_job()
                 if not self._running or (job and len(self._waiting) == self.shape.batch // 2):

@@ -5,20 +5,37 @@ from dataclasses import replace
 
 import pytest
 
+from benchmarks.loopback import wait_until
 from notifications.delivery import dispatcher, lanes
 from notifications.delivery.outcomes import Outcome
 from notifications.models.messages import Endpoint, Message
 
+HANGING = "https://hooks.example.com/hang"
+
 
 @pytest.fixture
-def lane(monkeypatch):
+def started():
+    return []
+
+
+@pytest.fixture
+def answers():
+    """Each release lets one receiver answer."""
+    return threading.Semaphore(0)
+
+
+@pytest.fixture
+def lane(monkeypatch, started, answers):
+    def send(message):
+        started.append(message)
+        answers.acquire()
+        return Outcome("Sent", delivered=True)
+
     monkeypatch.setattr(lanes, "PATIENCE_SECONDS", -1)
     monkeypatch.setattr(lanes, "FRESH_SECONDS", 3_600)
-    over = threading.Event()
-    hanging = replace(dispatcher.WEBHOOKS, send=lambda message: Outcome(str(over.wait())))
-    lane = lanes.Lane(hanging, threading.Event())
+    lane = lanes.Lane(replace(dispatcher.WEBHOOKS, send=send), threading.Event())
     yield lane
-    over.set()
+    answers.release(1_000)
     lane.close()
 
 
@@ -27,15 +44,38 @@ def to(url):
     return Message(endpoint=endpoint, recipient=endpoint.host)
 
 
+def senders_of(lane):
+    """Stop it. What has no sender goes back."""
+    lane.collect(stopping=True)
+    return lane.in_hand()
+
+
 def test_an_address_that_hangs_leaves_senders_for_the_others_on_its_host(lane):
     neighbour = to("https://hooks.example.com/well")
-    lane.add([*(to("https://hooks.example.com/hang") for _ in range(300)), neighbour])
-    assert lane.crowded == {"https://hooks.example.com/hang"}
-    assert (len(lane.in_hand()), lane.in_hand()[-1]) == (lanes.MOST_PER_ADDRESS + 1, neighbour)
+    lane.add([*(to(HANGING) for _ in range(300)), neighbour])
+    assert lane.crowded == {HANGING}
+    assert senders_of(lane)[lanes.MOST_PER_ADDRESS :] == [neighbour]
 
 
 def test_a_host_that_hangs_leaves_senders_for_other_hosts(lane):
     other = to("https://well.example.com/")
     lane.add([*(to(f"https://hooks.example.com/{number}") for number in range(500)), other])
     assert lane.crowded == {"hooks.example.com"}
-    assert (len(lane.in_hand()), lane.in_hand()[-1]) == (lanes.MOST_PER_HOST + 1, other)
+    assert senders_of(lane)[lanes.MOST_PER_HOST :] == [other]
+
+
+def test_messages_for_a_full_address_wait_their_turn_and_are_not_claimed_again(lane, started, answers):
+    messages = [to(HANGING) for _ in range(100)]
+    lane.add(messages)
+    answers.release()
+    wait_until(lambda: len(started) > lanes.MOST_PER_ADDRESS)
+    tried, unsent = lane.collect(stopping=False)
+    assert (len(tried), unsent, lane.crowded) == (1, [], {HANGING})
+    assert {*map(id, started)} == {*map(id, messages[: lanes.MOST_PER_ADDRESS + 1])}
+
+
+def test_messages_that_waited_too_long_for_a_full_address_go_back(lane, monkeypatch):
+    messages = [to(HANGING) for _ in range(100)]
+    lane.add(messages)
+    monkeypatch.setattr(lanes, "FRESH_SECONDS", -1)
+    assert lane.collect(stopping=False) == ([], messages[lanes.MOST_PER_ADDRESS :])
