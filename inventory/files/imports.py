@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError, connection, transaction
 
 from inventory.blocks import BlockIsCommitted, left_short
 from inventory.errors import Conflict
@@ -37,6 +37,8 @@ def import_files(
     report = Report()
     tables = read_tables(sources, encoding=encoding, report=report, progress=progress)
     with nullcontext() if dry_run else transaction.atomic():
+        if not dry_run:
+            _wait_for_other_imports()
         stored_blocks, allocations = stored_records(tables, locked=not dry_run)
         blocks = BlockRows(stored_blocks, report)
         reservations = ReservationRows(allocations, blocks.drafts)
@@ -57,6 +59,13 @@ def import_files(
         if not dry_run:
             _store(blocks, reservations, actor=actor, progress=progress)
     return report
+
+
+def _wait_for_other_imports() -> None:
+    """No row can lock a new reference or a region's first country. SQLite has one writer anyway."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_xact_lock(hashtext('imports'))")
 
 
 def _refuse_overselling(blocks: BlockRows, reservations: ReservationRows) -> None:

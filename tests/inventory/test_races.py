@@ -2,7 +2,7 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import pytest
 from django.db import connection
@@ -10,12 +10,12 @@ from django.db import connection
 from inventory import holds
 from inventory.blocks import save_block
 from inventory.errors import Refused
-from inventory.files.headings import RESERVATIONS
+from inventory.files.headings import CAPACITY, RESERVATIONS
 from inventory.files.imports import import_files
 from inventory.files.sources import Source
 from inventory.models import Allocation, Block
 from inventory.terms import DAY, Length, today
-from tests.inventory.factories import BlockFactory, ReservationFactory
+from tests.inventory.factories import BlockFactory, RegionFactory, ReservationFactory
 
 pytestmark = pytest.mark.django_db(transaction=True)
 RACERS = 50
@@ -102,3 +102,23 @@ def test_holds_imports_growth_and_a_shrinking_block_race_without_overselling(blo
     ]
     race(lambda number: ways[number % len(ways)](number))
     assert free(block) == 0
+
+
+def test_imports_at_once_do_not_add_one_block_in_two_letter_cases():
+    RegionFactory(name="Frankfurt")
+    references = ["FRA-1", "fra-1"]
+
+    def add(reference):
+        text = f"reference,gpu,region,count,start,min_term_months\n{reference},H100,Frankfurt,64,now,0"
+        # Both have passed their checks before either writes, unless one waits for the other.
+        with suppress(Refused), closing(connection):
+            import_files([Source("a.csv", text.encode(), CAPACITY)], actor="test", approve=meet)
+
+    def meet(_report):
+        with suppress(threading.BrokenBarrierError):
+            barrier.wait()
+
+    barrier = threading.Barrier(len(references), timeout=1)
+    with ThreadPoolExecutor(len(references)) as pool:
+        list(pool.map(add, references))
+    assert Block.objects.count() == 1
