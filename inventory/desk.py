@@ -40,7 +40,7 @@ class DecimalInput(widgets.UnfoldAdminTextInputWidget):
         """The comma of 1,250 may mark thousands, so it stays for the field to refuse."""
         value = super().value_from_datadict(data, files, name)
         if isinstance(value, str) and not re.fullmatch(r"[1-9]\d{0,2},\d{3}", value.strip()):
-            return value.replace(",", ".")
+            return value.replace(",", ".").replace("_", " ")  # Python alone would read 3_95 as 395
         return value
 
 
@@ -77,6 +77,10 @@ def dress(form: forms.BaseForm) -> forms.BaseForm:
     return form
 
 
+# An amount means nothing without the currency that stood beside it.
+PRICE = {"price_per_gpu_hour", "currency"}
+
+
 class SharedRecordForm(forms.BaseForm):
     """A field that was left as it was shown keeps what is stored now, which a colleague may have changed."""
 
@@ -86,9 +90,24 @@ class SharedRecordForm(forms.BaseForm):
             field.show_hidden_initial = True
 
     def keep_untouched(self, stored: Model) -> None:
-        for name in self.cleaned_data.keys() - self.changed_data:
+        touched = set(self.changed_data)
+        if touched & PRICE:
+            touched |= PRICE
+        for name in self.cleaned_data.keys() - touched:
             if self[name].html_initial_name in self.data:
                 self.cleaned_data[name] = getattr(stored, name)
+
+
+class LockedRecordForm(SharedRecordForm, forms.ModelForm[Any]):
+    """The admin validates and saves in one transaction, so the lock lasts until the save."""
+
+    def clean(self) -> None:
+        super().clean()
+        if self.instance.pk:
+            rows = type(self.instance)._default_manager.select_for_update(no_key=True)
+            if (stored := rows.filter(pk=self.instance.pk).first()) is None:
+                raise forms.ValidationError(f"{self.instance} has just been deleted.")
+            self.keep_untouched(stored)
 
 
 class DeskInline(TabularInline):

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Any
 
-from django import forms
 from django.contrib import admin
 from django.db.models import OuterRef, QuerySet, Subquery, Sum, Value
 from django.db.models.functions import Greatest
@@ -15,12 +14,11 @@ from inventory.admin import pictures
 from inventory.admin.catalogue import SnapshotAdmin
 from inventory.admin.upload import importable, upload_page
 from inventory.blocks import commitments_of, require_commitments_kept, save_block
-from inventory.desk import SharedRecordForm, two_lines
+from inventory.desk import LockedRecordForm, two_lines
 from inventory.errors import Refused
 from inventory.exports import csv_response
 from inventory.fields import CountField
 from inventory.files.capacity import export_rows
-from inventory.holds import lock
 from inventory.models import Allocation, Block
 from inventory.terms import today
 from inventory.usage import coming_months, usage_of
@@ -28,7 +26,7 @@ from inventory.usage import coming_months, usage_of
 COUNT_INPUT = UnfoldAdminTextInputWidget({"inputmode": "numeric", "autocomplete": "off"})
 
 
-class BlockForm(SharedRecordForm, forms.ModelForm[Block]):
+class BlockForm(LockedRecordForm):
     count = CountField(label="Number of GPUs", widget=COUNT_INPUT)
     min_gpus = CountField(
         label="Smallest slice", required=False, help_text="One machine if empty.", widget=COUNT_INPUT
@@ -36,14 +34,11 @@ class BlockForm(SharedRecordForm, forms.ModelForm[Block]):
 
     def clean(self) -> None:
         super().clean()
-        if self.instance.pk:
-            self.keep_untouched(lock(self.instance))
         given = self.cleaned_data
         if given.get("min_gpus") and given.get("count") and given["min_gpus"] > given["count"]:
             self.add_error("min_gpus", "The smallest slice cannot be more than the count.")
 
     def full_clean(self) -> None:
-        """The admin validates and saves in one transaction, so the block's lock lasts until the save."""
         super().full_clean()
         if self.is_bound and self.instance.pk and not self.errors:
             try:

@@ -10,7 +10,7 @@ from django.db.models import CharField, Field, Model, QuerySet
 from django.http import HttpRequest
 from unfold.decorators import display
 
-from inventory.desk import DeskAdmin, DeskInline
+from inventory.desk import DeskAdmin, DeskInline, LockedRecordForm
 from inventory.fields import LineField
 from inventory.gpu_names import plain
 from inventory.models import RESERVED_REGION_NAMES, GpuSpelling, GpuType, Region
@@ -73,7 +73,7 @@ class SpellingInline(DeskInline):
     verbose_name_plural = "Your own spellings, beyond those that are read anyway"
 
 
-class GpuTypeForm(forms.ModelForm[GpuType]):
+class GpuTypeForm(LockedRecordForm):
     def clean_name(self) -> str:
         name: str = self.cleaned_data["name"]
         _require_unused(name, gpu_name=self.instance.name)
@@ -113,7 +113,7 @@ class GpuTypeAdmin(SnapshotAdmin):
     ]
 
 
-class RegionForm(forms.ModelForm[Region]):
+class RegionForm(LockedRecordForm):
     def clean_name(self) -> str:
         return self._unused(self.cleaned_data["name"])
 

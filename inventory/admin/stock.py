@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from unfold.decorators import display
 from unfold.widgets import UnfoldAdminTextInputWidget
 
-from inventory.desk import DeskAdmin
+from inventory.desk import DeskAdmin, LockedRecordForm
 from inventory.errors import Refused
 from inventory.forms import show_refusal
 from inventory.limits import MAX_MACHINES
@@ -30,7 +30,7 @@ class MachinesField(forms.Field):
         return [int(figure) for figure in figures]
 
 
-class StockForm(forms.ModelForm[Stock]):
+class StockForm(LockedRecordForm):
     free_per_machine = MachinesField(
         required=False, help_text="The free GPUs of each machine, such as 8, 8, 2. Empty if sold out."
     )

@@ -7,7 +7,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
-from inventory.models import Allocation, Block, Region, Stock
+from inventory.models import Allocation, Block, GpuType, Region, Stock
 from inventory.snapshot import snapshot
 from tests.inventory.factories import (
     BlockFactory,
@@ -20,6 +20,10 @@ from tests.inventory.factories import (
 from tests.support.forms import as_shown
 
 pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("clock")]
+
+
+def screen(client, address):
+    return as_shown(client.get(address).context["adminform"].form)
 
 
 def url(name, *records):
@@ -149,9 +153,8 @@ def test_stock_is_entered_by_machine(admin_client):
 def test_a_new_price_does_not_make_stale_stock_look_fresh(admin_client, clock):
     stock = StockFactory()
     clock.shift(timedelta(days=1))
-    admin_client.post(
-        url("stock_change", stock), {"free_per_machine": "8", "price_per_gpu_hour": 3, "currency": "EUR"}
-    )
+    address = url("stock_change", stock)
+    admin_client.post(address, screen(admin_client, address) | {"price_per_gpu_hour": 3})
     stock.refresh_from_db()
     assert (stock.price_per_gpu_hour, stock.is_known) == (3, False)
 
@@ -246,3 +249,36 @@ def test_an_edit_from_an_old_screen_does_not_undo_a_slip_or_list_the_block_again
     admin_client.post(address, as_shown(page.context["adminform"].form) | {"price_per_gpu_hour": ""})
     block = Block.objects.get()
     assert (block.earliest_start, block.listed, block.price) == (date(2027, 6, 1), False, None)
+
+
+def test_a_new_price_does_not_bring_back_stock_that_was_sold_meanwhile(admin_client):
+    address = url("stock_change", StockFactory(free_per_machine=[8, 8]))
+    shown = screen(admin_client, address)
+    Stock.objects.update(free_per_machine=[])
+    assert admin_client.post(address, shown | {"price_per_gpu_hour": "3.10"}).status_code == 302
+    stock = Stock.objects.get()
+    assert (stock.free_per_machine, str(stock.price)) == ([], "€3.10")
+
+
+def test_a_price_keeps_the_currency_that_stood_beside_it(admin_client):
+    address = url("block_change", BlockFactory(price_per_gpu_hour="2.10", currency="EUR"))
+    shown = screen(admin_client, address)
+    Block.objects.update(price_per_gpu_hour=24, currency="SEK")
+    admin_client.post(address, shown | {"price_per_gpu_hour": "2.20"})
+    assert str(Block.objects.get().price) == "€2.20"
+
+
+def test_a_new_name_does_not_undo_a_regions_new_country(admin_client):
+    address = url("region_change", RegionFactory(name="Basel", country="DE"))
+    shown = screen(admin_client, address)
+    Region.objects.update(country="CH")
+    admin_client.post(address, shown | {"name": "Basel 1"})
+    assert Region.objects.values_list("name", "country").get() == ("Basel 1", "CH")
+
+
+def test_an_edit_of_a_gpu_type_does_not_put_it_on_sale_again(admin_client):
+    address = url("gputype_change", gpu("H100"))
+    shown = screen(admin_client, address) | {"spellings-TOTAL_FORMS": 0, "spellings-INITIAL_FORMS": 0}
+    GpuType.objects.update(sold_as_vm=False)
+    admin_client.post(address, shown | {"watts": 650})
+    assert (gpu("H100").watts, gpu("H100").sold_as_vm) == (650, False)

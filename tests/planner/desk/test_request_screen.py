@@ -112,6 +112,7 @@ def test_the_figures_caution_against_a_block_outside_the_eu_for_an_eu_only_reque
         ({"price": "NaN"}, "price"),
         ({"price": "1e30"}, "price"),
         ({"price": "1,250"}, "price"),
+        ({"price": "3_95"}, "price"),
         ({"currency": "euro"}, "currency"),
         ({"block": "9" * 30}, "block"),
         ({"valid_days": 61}, "valid_days"),
