@@ -57,6 +57,7 @@ def test_a_customer_goes_from_a_model_to_a_booked_call_and_sales_finds_the_reque
         expect(desk.locator("#content")).to_contain_text(seen)
 
 
+@pytest.mark.slow
 def test_the_checklist_leads_from_an_empty_install_to_a_booked_call(page, smtp, drain):
     def take_step(button, *, left):
         page.goto("/admin/")

@@ -79,6 +79,7 @@ def test_a_failure_shows_its_request_id_without_the_database(error, status):
 
 
 @pytest.mark.browser
+@pytest.mark.slow
 def test_the_api_page_and_the_desk_run_under_their_own_policies(page):
     origins = set()
     page.on("request", lambda request: origins.add(request.url.split("/")[2]))

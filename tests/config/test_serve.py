@@ -123,6 +123,7 @@ def test_the_demo_runs_from_sizing_to_a_booked_call_and_ctrl_c_stops_every_proce
     wait_until(lambda: all_ended(children))
 
 
+@pytest.mark.slow
 def test_an_empty_install_says_how_to_log_in_and_its_children_end_when_it_is_killed(install):
     assert "gpu-planner createsuperuser" in install.serve()
     assert "sample data" not in requests.get(install.url).text
@@ -135,6 +136,7 @@ def test_an_empty_install_says_how_to_log_in_and_its_children_end_when_it_is_kil
     assert not is_listening(install.port)
 
 
+@pytest.mark.slow
 def test_a_port_in_use_is_named(install):
     with socket.create_server(("127.0.0.1", install.port), reuse_port=True):
         result = install.run("serve", "--port", str(install.port))
@@ -144,6 +146,7 @@ def test_a_port_in_use_is_named(install):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a second loopback address")
+@pytest.mark.slow
 def test_the_address_that_is_printed_is_the_one_that_it_listens_on(install):
     url = f"http://127.0.0.2:{install.port}"
     assert url in install.serve("--host", "127.0.0.2")
