@@ -1,14 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+QUICK := journey or not (slow or browser or processes)
 
-.PHONY: run test install lint test-all bench drill messages pins
+.PHONY: run test test-slow install lint test-all bench drill messages pins
 
 run: install  ## Serve the app with sample data
 	@exec $(BIN)/gpu-planner serve --demo $(ARGS)
 
-test: install  ## Run the tests on the embedded default, without the slow ones
-	$(PYTEST) -m "not slow" $(ARGS)
+test: install  ## Run the quick tests on the embedded default
+	$(PYTEST) -m "$(QUICK)" $(ARGS)
+
+test-slow: install  ## Run the others on the embedded default
+	$(PYTEST) -m "not ($(QUICK)) and not real_cluster" $(ARGS)
 
 test-all: install  ## Run every test on throw-away PostgreSQL and Redis
 	$(BIN)/python -m benchmarks.postgres $(PYTEST) --skip-nothing $(ARGS)

@@ -63,14 +63,16 @@ def still_clock(time_machine):
 
 
 @pytest.fixture(autouse=True)
-def fresh_install(request):
+def fresh_install(request, django_db_blocker):
     """Each test starts as a new install does, even after one that emptied every table."""
     cache.clear()
     marker = request.node.get_closest_marker("django_db")
     if marker or {"db", "transactional_db", "live_server"} & set(request.fixturenames):
+        request.getfixturevalue("django_db_setup")
+        with django_db_blocker.unblock():  # before the test's transaction, so that it lasts for the next ones
+            if not apps.get_model("inventory", "CapacityVersion").objects.exists():
+                import_module("inventory.migrations.0002_catalogue").add_catalogue(apps)
         request.getfixturevalue("_django_db_helper")
-        if not apps.get_model("inventory", "CapacityVersion").objects.exists():
-            import_module("inventory.migrations.0002_catalogue").add_catalogue(apps)
 
 
 @pytest.fixture(autouse=True)

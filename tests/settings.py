@@ -32,9 +32,12 @@ if EMBEDDED_DATABASE:
     # A file, so that threads and child processes share it under the real locking.
     DATABASES["default"]["TEST"] = {"NAME": f"{_folder}/test.sqlite3"}
     DATABASES["default"]["OPTIONS"]["timeout"] = 120
+    DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
 else:
     DATABASES["default"]["OPTIONS"]["options"] = "-c lock_timeout=120s"
     # Races start more threads than a server has. The processes that tests start do use the pool.
     del DATABASES["default"]["OPTIONS"]["pool"]
 DATABASES["default"]["CONN_MAX_AGE"] = 0
+# Or each test's client would list every static file first.
+WHITENOISE_AUTOREFRESH = True
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -32,6 +32,7 @@ def send_the_request_and_book_its_call(page):
     return summary
 
 
+@pytest.mark.journey
 def test_a_customer_goes_from_a_model_to_a_booked_call_and_sales_finds_the_request(open_page):
     load_sample_data()
     page = open_page(timezone_id="America/New_York")

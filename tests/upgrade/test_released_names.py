@@ -84,6 +84,7 @@ def test_the_list_has_every_published_name(shared):
     assert {(path, name) for path, names in published.items() for name in names} - kept == set()
 
 
+@pytest.mark.slow
 def test_a_module_that_needed_no_django_setup_can_be_the_first_import(release):
     modules = release.surface["need_no_django_setup"]
     done = surface.in_new_process(surface.IMPORT_EACH_FIRST, *modules)

@@ -7,6 +7,7 @@ from tests.inventory.factories import RegionFactory
 from tests.notifications.alerts.steps import ADA, link, notices
 
 
+@pytest.mark.journey
 @pytest.mark.processes
 def test_a_real_worker_is_silent_at_four_and_four_and_sends_one_email_and_one_webhook_at_eight(
     smtp, receiver, cluster, client, staff_api

@@ -121,6 +121,7 @@ def grow_to(rows):
             )
 
 
+@pytest.mark.slow
 def test_each_list_takes_no_more_queries_with_50_000_requests_than_with_three(sales, block):
     lists = [QUEUE, f"{QUEUE}?stage=all&duplicate=likely", desk_url("fitting")]
     lists.append(reverse("admin:planner_quote_changelist"))
