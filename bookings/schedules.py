@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from datetime import date, timedelta
 from functools import lru_cache, partial
+from itertools import chain
 from typing import Any, cast
 from zoneinfo import ZoneInfo
 
@@ -30,14 +31,17 @@ def schedules_of(hosts: list[Host], *, without: Call | None = None) -> dict[Host
         calls = calls.exclude(pk=without.pk)
     overrides = DateOverride.objects.filter(Q(first_day__gte=first_day) | Q(last_day__gte=first_day))
     hours_by_host = _by_host(Hours.objects.all(), "weekday", "opens", "closes")
-    overrides_by_host = _by_host(overrides, "first_day", "last_day", "opens", "closes")
+    overrides_by_host = {
+        pk: _hours_by_date(rows, since=first_day)
+        for pk, rows in _by_host(overrides, "first_day", "last_day", "opens", "closes").items()
+    }
     reader = BusyTimesReader(hosts)
     calls_by_host = _by_host(calls, "start")
     return {
         host: Schedule(
             zone=ZoneInfo(host.zone),
             weekly=_hours_by_weekday(tuple(hours_by_host[host.pk])),
-            overrides=_hours_by_date(overrides_by_host[host.pk], since=first_day),
+            overrides=overrides_by_host.get(host.pk, {}),
             buffer_before_minutes=host.buffer_before_minutes,
             buffer_after_minutes=host.buffer_after_minutes,
             notice_hours=host.notice_hours,
@@ -69,7 +73,7 @@ class BusyTimesReader:
             batch = self._ids[self._ids.index(host.pk) :][:HOSTS_PER_READ]
             found = _by_host(BusyFeed.objects.filter(host__in=batch), Cast("busy", TextField()))
             self._texts |= {pk: found[pk] for pk in batch}
-        return [span for (text,) in self._texts[host.pk] for span in _decode(text)]
+        return list(chain.from_iterable(_decode(text) for (text,) in self._texts[host.pk]))
 
 
 @lru_cache(maxsize=256)

@@ -29,31 +29,30 @@ class BlockIndex:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot, self.timelines, self.first_day = snapshot, dict(snapshot.timelines), today()
-        # By GPU type: each block and run of days that `take` lowered, with what was free before and after.
-        self._lowered: defaultdict[GpuType, list[tuple[int, slice, int, int]]] = defaultdict(list)
-        # By GPU type and count: each day's blocks, and how many of `_lowered` they reflect.
-        self._days: dict[tuple[GpuType, int], tuple[list[int], int]] = {}
+        # By GPU type's id: each block and run of days that `take` lowered, with its free GPUs before and now.
+        self._lowered: defaultdict[int, list[tuple[int, slice, int, int]]] = defaultdict(list)
+        # By GPU type's id and count: each day's blocks, and how many of `_lowered` they reflect.
+        self._days: dict[tuple[int, int], tuple[list[int], int]] = {}
 
     def take(self, block: Block, count: int, term: Term) -> None:
         timeline = self.timelines[block.pk] = self.timelines[block.pk].less(count, term)
-        bit = _bits(self.snapshot, block.gpu)[block.pk]
+        bit, lowered = _bits(self.snapshot, block.gpu)[block.pk], self._lowered[block.gpu_id]
         for start, end in pairwise(day for day in timeline.days if term.start <= day <= term.end):
             left = timeline.free_on(start)
-            self._lowered[block.gpu].append((bit, _days_of(start, end, self.first_day), left + count, left))
+            lowered.append((bit, _days_of(start, end, self.first_day), left + count, left))
 
     def for_need(self, need: Need, *, minimums: bool = True) -> Iterator[Block]:
         """The blocks that may have all its GPUs from its start, cheapest first. A ramp needs both steps."""
-        found = self._allowed(need, minimums)
+        found = EVERY_BLOCK
         for count, term in need.steps:
-            found = self._throughout(need.gpu, count, term, among=found)
-        return self._cheapest_first(need, found)
+            found &= self._throughout(need.gpu, count, term)
+        return self._allowed_cheapest_first(need, found, minimums)
 
     def for_leeway(self, need: Need, *, minimums: bool = True) -> Iterator[Block]:
         """Those that may have its smallest count, from a day up to its latest start, cheapest first."""
         fewest = need.gpu.whole_machines(need.min_count or need.count)
         in_every_term = Term(max(need.latest_start or need.start, need.start), need.term.end)
-        found = self._throughout(need.gpu, fewest, in_every_term, among=self._allowed(need, minimums))
-        return self._cheapest_first(need, found)
+        return self._allowed_cheapest_first(need, self._throughout(need.gpu, fewest, in_every_term), minimums)
 
     def on_some_day(self, gpu: GpuType, count: int, term: Term) -> Iterator[Block]:
         """The blocks, anywhere, that may have that many GPUs free on at least one day of the term."""
@@ -62,39 +61,39 @@ class BlockIndex:
         found = reduce(or_, self._blocks_by_day(gpu, count)[days], 0) if is_indexed else EVERY_BLOCK
         return _members(_by_price(self.snapshot, gpu, 0), found)
 
-    def _allowed(self, need: Need, minimums: bool) -> int:
-        found = _in_place(self.snapshot, need.gpu, need.place)
-        if minimums:
+    def _allowed_cheapest_first(self, need: Need, found: int, minimums: bool) -> Iterator[Block]:
+        found = found and found & _in_place(self.snapshot, need.gpu, need.place)
+        if found and minimums:
             found &= _selling_term(self.snapshot, need.gpu, need.length)
             found &= _selling_count(self.snapshot, need.gpu, need.count_of(need.gpu))
-        return found
+        return _members(_by_price(self.snapshot, need.gpu, need.term.whole_months) if found else (), found)
 
-    def _cheapest_first(self, need: Need, found: int) -> Iterator[Block]:
-        return _members(_by_price(self.snapshot, need.gpu, need.term.whole_months), found)
-
-    def _throughout(self, gpu: GpuType, count: int, term: Term, *, among: int) -> int:
+    def _throughout(self, gpu: GpuType, count: int, term: Term) -> int:
         days = self._blocks_by_day(gpu, count)[_days_of(term.start, term.end, self.first_day)]
         # One day in a fortnight is enough to turn most needs away, once the blocks fill up.
-        among = reduce(and_, days[::14], among)
-        return among and reduce(and_, days, among)
+        found = reduce(and_, days[::14], EVERY_BLOCK)
+        return found and reduce(and_, days, found)
 
     def _blocks_by_day(self, gpu: GpuType, count: int) -> list[int]:
-        if count > _largest(self.snapshot, gpu):
-            return [0] * DAYS_INDEXED
-        lowered = self._lowered[gpu]
-        by_day, seen = self._days.get((gpu, count)) or (
-            _blocks_by_day(self.snapshot, gpu, count, self.first_day).copy(),
-            0,
-        )
+        key, lowered = (gpu.pk, count), self._lowered[gpu.pk]
+        if key not in self._days:
+            if count > _largest(self.snapshot, gpu):
+                return [0] * DAYS_INDEXED
+            self._days[key] = _blocks_by_day(self.snapshot, gpu, count, self.first_day).copy(), 0
+        by_day, seen = self._days[key]
         for bit, days, before, after in lowered[seen:]:
             if after < count <= before:
                 by_day[days] = [blocks ^ bit for blocks in by_day[days]]
-        self._days[gpu, count] = by_day, len(lowered)
+        self._days[key] = by_day, len(lowered)
         return by_day
 
 
 def _days_of(start: date, end: date, first_day: date) -> slice:
-    return slice(*(min(max((day - first_day).days, 0), DAYS_INDEXED) for day in (start, end)))
+    return slice(_number_of(start, first_day), _number_of(end, first_day))
+
+
+def _number_of(day: date, first_day: date) -> int:
+    return min(max((day - first_day).days, 0), DAYS_INDEXED)
 
 
 def _members(blocks: Sequence[tuple[int, Block]], found: int) -> Iterator[Block]:

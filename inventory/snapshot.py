@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from decimal import Decimal
-from functools import cached_property, lru_cache, partial, wraps
+from functools import cached_property, lru_cache, wraps
 from threading import Lock, RLock
 from typing import Any, Concatenate, ParamSpec, TypeVar
+from weakref import ref
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -40,15 +41,22 @@ def cached_on_snapshot(
     @wraps(function)
     def cached(snapshot: Owner, *args: Any, **kwargs: Any) -> Result:
         if function not in snapshot.caches:
-            snapshot.caches.setdefault(function, _cached_in_turn(partial(function, snapshot)))
+            snapshot.caches.setdefault(function, _cached_in_turn(function, ref(snapshot)))
         return snapshot.caches[function](*args, **kwargs)
 
     return cached
 
 
-def _cached_in_turn(function: Callable[..., Result]) -> Callable[..., Result]:
-    """Threads take turns, or after a write each of them would work out the same result."""
-    cached, turn = lru_cache(CACHED_RESULTS_PER_FUNCTION)(function), RLock()
+def _cached_in_turn(function: Callable[..., Result], owner: ref[Any]) -> Callable[..., Result]:
+    """Threads take turns, or after a write each of them would work out the same result.
+
+    The reference is weak, so that an outdated snapshot is freed at once, and not by a later collection.
+    """
+    turn = RLock()
+
+    @lru_cache(CACHED_RESULTS_PER_FUNCTION)
+    def cached(*args: Any, **kwargs: Any) -> Result:
+        return function(owner(), *args, **kwargs)
 
     def call(*args: Any, **kwargs: Any) -> Result:
         with turn:

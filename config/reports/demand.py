@@ -14,6 +14,7 @@ from django.utils import timezone
 
 from config.reports.needs import NEED_FIELDS, needs_of
 from inventory.block_index import BlockIndex
+from inventory.common.long_work import giving_way
 from inventory.common.terms import Length, Term, add_months, today
 from inventory.models import Block, GpuType
 from inventory.needs import Need, Place
@@ -116,7 +117,7 @@ def _demand_for(gpu: GpuType, snapshot: Snapshot) -> Iterable[Demand]:
                 row.spared += part.count - taken
             else:
                 not_met.append((row, part))
-    for row, need in not_met:
+    for row, need in giving_way(not_met):
         if taken := simulation.take(need, minimums=False):
             row.below_minimum += taken
             row.spared += need.count - taken

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from inventory.common.long_work import giving_way
 from inventory.common.terms import Length
 from inventory.needs import Need, Place, Ramp
 from inventory.snapshot import Snapshot
@@ -19,7 +20,8 @@ def needs_of(records: QuerySet[Any], snapshot: Snapshot, *more_fields: str) -> I
     gpus = {gpu.pk: gpu for gpu in snapshot.gpus.values()}
     regions = {region.pk: region for region in snapshot.regions}
     length, place = cache(Length), cache(Place)  # thousands of needs share a few
-    for row in records.values_list(*NEED_FIELDS, *LEEWAY_AND_RAMP, *more_fields, named=True).iterator():
+    rows = records.values_list(*NEED_FIELDS, *LEEWAY_AND_RAMP, *more_fields, named=True)
+    for row in giving_way(rows.iterator()):
         need = Need(
             gpu=gpus[row.gpu],
             count=gpus[row.gpu].whole_machines(row.count),

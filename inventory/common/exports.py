@@ -8,6 +8,8 @@ from itertools import chain
 from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
+from inventory.common.long_work import giving_way
+
 # A spreadsheet runs a cell that starts with one of these, in its plain or its full-width form.
 FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
@@ -25,7 +27,7 @@ def as_text(value: object) -> str:
 def csv_lines(rows: Iterable[Sequence[object]]) -> Iterator[str]:
     buffer = io.StringIO()
     writer = csv.writer(buffer)
-    for row in rows:
+    for row in giving_way(rows):
         writer.writerow([as_text(value) for value in row])
         yield buffer.getvalue()
         buffer.seek(0)

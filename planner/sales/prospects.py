@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from django.db.models import Exists, OuterRef, QuerySet
 
 from inventory.block_index import BlockIndex
+from inventory.common.long_work import giving_way
 from inventory.common.terms import Term
 from inventory.holds import held_with
 from inventory.models import Allocation
@@ -49,7 +50,7 @@ def fitting_now() -> Iterator[Prospect]:
     snapshot = current_snapshot()
     everything, remaining = BlockIndex(snapshot), BlockIndex(snapshot)
     served: defaultdict[int, list[tuple[Request, Term]]] = defaultdict(list)
-    for request in _without_gpus().iterator(chunk_size=2_000):
+    for request in giving_way(_without_gpus().iterator(chunk_size=500)):
         need = request.need
         if not (best := best_fit(need, everything)):
             continue

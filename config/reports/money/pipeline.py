@@ -12,6 +12,7 @@ from django.utils.text import capfirst
 
 from config.reports.money.ledger import Group, Ledger
 from config.reports.needs import needs_of
+from inventory.common.long_work import giving_way
 from inventory.common.money import Money
 from inventory.common.terms import Term, today
 from inventory.models import GpuType
@@ -49,7 +50,8 @@ def _month(start: date) -> date:
 def _add_quotes(ledger: Ledger, quotes: QuerySet[Quote]) -> set[int]:
     """Each line takes its share of the total, extras and discount included. Returns the requests' keys."""
     quoted = set()
-    for quote in quotes.select_related("request__owner").prefetch_related("lines", "extras").iterator(2_000):
+    quotes = quotes.select_related("request__owner").prefetch_related("lines", "extras")
+    for quote in giving_way(quotes.iterator(2_000)):
         quoted.add(quote.request_id)
         lines, total, owner = quote.pricing.lines, quote.total, str(quote.request.owner or "")
         weights = [line.total.amount for line in lines]

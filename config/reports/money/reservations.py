@@ -7,6 +7,7 @@ from django.contrib.auth.models import User
 from django.db.models import F, Q, QuerySet
 
 from config.reports.money.ledger import Group, Ledger
+from inventory.common.long_work import giving_way
 from inventory.common.money import Money
 from inventory.common.terms import Term
 from inventory.models import Allocation
@@ -89,7 +90,7 @@ def _by_month(window: Term) -> Iterator[tuple[Allocation, Group, Term, Money | N
 def _with_owners(reservations: QuerySet[Allocation]) -> Iterator[tuple[Allocation, str]]:
     blocks = {block.pk: block for block in current_snapshot().blocks}
     logins: dict[int | None, str] = dict(User.objects.values_list("pk", "username"))
-    for reservation in reservations.only(*FIELDS).iterator():
+    for reservation in giving_way(reservations.only(*FIELDS).iterator()):
         # A block that is newer than the snapshot is read on its own.
         reservation.block = blocks.get(reservation.block_id) or reservation.block
         yield reservation, logins.get(reservation.owner_id, "")
