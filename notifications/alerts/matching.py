@@ -21,12 +21,14 @@ from notifications.alerts.locks import lock_alerts
 from notifications.alerts.messages import Channel, available_notice, unwritten_notice
 from notifications.alerts.vacancies import Vacancy, vacancies_for, vm_stock
 from notifications.models.alerts import Alert
-from notifications.outbox import BATCH_SIZE, queue
+from notifications.outbox import queue
 
 Matches = dict[Alert, Vacancy]
 Turn = tuple[datetime | None, int]  # when an alert was activated, and its id: they sort oldest first
 # A cluster alert has no market, and the index of criteria holds the market but not the kind.
 NO_MARKET = ""
+# No message leaves until the first batch has committed.
+BATCH_SIZE = 250
 # Writing hundreds of emails would hold the transaction open, and other writers up.
 MAX_EMAILS_WRITTEN_AT_ONCE = 100
 

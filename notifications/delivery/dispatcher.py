@@ -20,7 +20,8 @@ logger = logging.getLogger(__name__)
 WEBHOOK_SENDERS = 240
 # Mail servers limit the connections of one client, often to about ten.
 EMAIL_SENDERS = 8
-BATCH_SIZE = 50
+# Half the senders: the next batch is claimed and checked while this one is sent.
+BATCH_SIZE = WEBHOOK_SENDERS // 2
 POLL_SECONDS = 0.1
 DATABASE_PAUSE_SECONDS = 0.5
 
@@ -98,15 +99,12 @@ class Dispatcher:
         """Claim, check and start the most urgent due messages. Return whether more may be due."""
         if not (limit := min(lane.free_senders, BATCH_SIZE)):
             return False
-        claimed = self.unstarted = leases.claim(lane.channel, limit=limit, avoiding=lane.full_destinations())
-        fitting, excess = lane.split_by_room(claimed)
-        if excess:
-            leases.release(excess)
-        passed = leases.run_checks(fitting)
+        claimed = self.unstarted = leases.claim(lane.channel, limit=limit, lane=lane)
+        passed = leases.run_checks(claimed)
         mail.find_letterheads(passed)
         for message in passed:
             mail.find_attachment(message)
         for message in passed:  # only now, as a failure of the database releases all that were claimed
             lane.start(message)
         self.unstarted = []
-        return len(claimed) == limit or bool(excess)
+        return len(claimed) == limit or bool(claimed and lane.full_destinations())

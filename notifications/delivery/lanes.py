@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from django.utils import timezone
@@ -17,6 +17,8 @@ logger = logging.getLogger(__name__)
 # Webhooks in flight. An address that hangs cannot use up its host's senders, nor a host everyone's.
 MAX_PER_ADDRESS = 24
 MAX_PER_HOST = 120
+
+Destination = tuple[str, str | None]  # a message's recipient, and its address if it is a webhook
 
 
 class Lane:
@@ -36,18 +38,16 @@ class Lane:
     def full_destinations(self) -> set[str]:
         """The hosts and addresses that are at their limit."""
         counts = self._counts()
-        return {name for message in self.in_flight.values() for name in _at_limit(message, counts)}
+        return {name for each in self._destinations() for name in _at_limit(each, counts)}
 
-    def split_by_room(self, messages: Iterable[Message]) -> tuple[list[Message], list[Message]]:
-        """Split messages into those that their host and address have room for, and the rest."""
-        counts, fitting, excess = self._counts(), list[Message](), list[Message]()
-        for message in messages:
-            if _at_limit(message, counts):
-                excess.append(message)
-            else:
-                fitting.append(message)
-                counts.update(_limits(message).keys())
-        return fitting, excess
+    def with_room(self, due: Mapping[int, Destination]) -> list[int]:
+        """The ids of those messages that their host and address have room for, taking them in order."""
+        counts, fitting = self._counts(), []
+        for pk, destination in due.items():
+            if not _at_limit(destination, counts):
+                fitting.append(pk)
+                counts.update(_limits(destination).keys())
+        return fitting
 
     def start(self, message: Message) -> None:
         future = self._pool.submit(self._attempt, message)
@@ -64,8 +64,11 @@ class Lane:
     def close(self) -> None:
         self._pool.shutdown()
 
+    def _destinations(self) -> list[Destination]:
+        return [(each.recipient, each.endpoint.url) for each in self.in_flight.values() if each.endpoint]
+
     def _counts(self) -> Counter[str]:
-        return Counter(name for message in self.in_flight.values() for name in _limits(message))
+        return Counter(name for each in self._destinations() for name in _limits(each))
 
     def _attempt(self, message: Message) -> DeliveryAttempt:
         at, started = timezone.now(), time.monotonic()
@@ -77,11 +80,11 @@ class Lane:
         return DeliveryAttempt(message, outcome, at, round((time.monotonic() - started) * 1000))
 
 
-def _limits(message: Message) -> dict[str, int]:
+def _limits(destination: Destination) -> dict[str, int]:
     """The limits that a webhook counts against, by its host and by its address. An email has none."""
-    endpoint = message.endpoint
-    return {message.recipient: MAX_PER_HOST, endpoint.url: MAX_PER_ADDRESS} if endpoint else {}
+    host, address = destination
+    return {host: MAX_PER_HOST, address: MAX_PER_ADDRESS} if address else {}
 
 
-def _at_limit(message: Message, counts: Counter[str]) -> list[str]:
-    return [name for name, limit in _limits(message).items() if counts[name] >= limit]
+def _at_limit(destination: Destination, counts: Counter[str]) -> list[str]:
+    return [name for name, limit in _limits(destination).items() if counts[name] >= limit]

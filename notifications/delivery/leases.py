@@ -11,6 +11,7 @@ from django.db import InterfaceError, OperationalError, transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from notifications.delivery.lanes import Lane
 from notifications.delivery.outcomes import (
     MAX_ACCOUNT_FAILURES,
     DeliveryAttempt,
@@ -34,20 +35,21 @@ ORDER = ("priority", "due_at", "pk")
 ACCOUNT_DOWN_AFTER, PROBE_EVERY = timedelta(seconds=90), timedelta(seconds=20)
 
 
-def claim(channel: str, *, limit: int, avoiding: Collection[str] = ()) -> list[Message]:
-    """Lease the most urgent due messages, except those for the hosts and addresses in `avoiding`."""
+def claim(channel: str, *, limit: int, lane: Lane | None = None) -> list[Message]:
+    """Lease the most urgent due messages, except those whose host or address has no room in the lane."""
     now = timezone.now()
     due = Message.objects.filter(status=Status.PENDING, channel=channel, due_at__lte=now)
     due = due.filter(Q(leased_until=None) | Q(leased_until__lte=now))
-    if avoiding:
-        due = due.exclude(recipient__in=avoiding).exclude(endpoint__url__in=avoiding)
+    if full := lane and lane.full_destinations():
+        due = due.exclude(recipient__in=full).exclude(endpoint__url__in=full)
     if not due.exists():  # so that an idle worker never takes SQLite's write lock
         return []
     lease = uuid.uuid4()
     with transaction.atomic():
         first = due.select_for_update(skip_locked=True, of=["self"]).order_by(*ORDER)
-        ids = list(first.values_list("pk", flat=True)[:limit])
-        claimed = Message.objects.filter(pk__in=ids)
+        rows = first.values_list("pk", "recipient", "endpoint__url")[:limit]
+        destinations = {pk: (recipient, address) for pk, recipient, address in rows}
+        claimed = Message.objects.filter(pk__in=lane.with_room(destinations) if lane else destinations)
         claimed.update(lease=lease, leased_until=_lease_end())
         return list(claimed.order_by(*ORDER).select_related("endpoint"))
 

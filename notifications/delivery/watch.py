@@ -1,5 +1,6 @@
 """A worker's background threads: one records its heartbeat, and one polls the outbox without the broker."""
 
+import gc
 import logging
 import threading
 from collections.abc import Callable
@@ -21,6 +22,7 @@ class Watch(bootsteps.StartStopStep):
     """The Celery boot step that starts and stops both threads."""
 
     def start(self, worker: object) -> None:
+        gc.freeze()  # as in the web process: no collection need walk the code
         # Two threads, because a long dispatch must not silence the heartbeat. The process waits for both.
         heartbeat = partial(health.record_heartbeat, health.WORKER)
         threading.Thread(target=_repeat, args=[dispatch, POLL_SECONDS], name="outbox").start()

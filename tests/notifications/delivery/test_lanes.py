@@ -36,7 +36,8 @@ def to(url):
 
 
 def start_what_fits(lane, messages):
-    fitting, _ = lane.split_by_room(messages)
+    due = {number: (each.recipient, each.endpoint.url) for number, each in enumerate(messages)}
+    fitting = [messages[number] for number in lane.with_room(due)]
     for message in fitting:
         lane.start(message)
     return fitting
