@@ -195,6 +195,9 @@ def _save(checked: CheckedImport, *, actor: str, progress: Progress) -> None:
         raise Conflict(
             "Somebody has just added or moved one of these records. Nothing was imported; try again."
         ) from None
+    # Matching alerts reads every block again, and both copies of a large file's would be held at once.
+    blocks.forget()
+    reservations.forget()
     announce_change(freed_gpu_ids=blocks.gpus_by_id)
     changes = reservations.changes
     if changes.added or changes.changed:

@@ -116,6 +116,11 @@ class PendingRecords(Generic[M]):
             )
             HistoryLine.objects.bulk_create(self._history_line(each, actor) for each in batch)
 
+    def forget(self) -> None:
+        """Free the records once they are saved. `changes` stays."""
+        for by_reference in (self.records, self.rows, self.differences, self.references_by_lower_case):
+            by_reference.clear()
+
     def _history_line(self, saved: M, actor: str) -> HistoryLine:
         if differences := self.differences.get(saved.reference):
             worded = CHANGED.sentence.replace(DIFFERENCES, self.changes.changed[saved.reference])
