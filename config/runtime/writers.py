@@ -12,6 +12,8 @@ from django.http import HttpRequest, HttpResponseBase
 from config.runtime.threads import WEB_WRITERS
 
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
+# They are POSTs only for their bodies' sake, and take long enough to look like writes that are held up.
+READING_PATHS = ("/api/v1/sizing", "/api/v1/plans")
 WRITING_STATEMENTS = ("BEGIN", "INSERT", "UPDATE", "DELETE")
 
 
@@ -39,7 +41,7 @@ class WriterLimitMiddleware:
     """A request takes a slot before it can hold a lock, and keeps it until its response is ready.
 
     A POST does so at its first query, as even one that only reads may be waiting for another's write.
-    The few GETs that write do so at their first write or transaction.
+    The few GETs and `READING_PATHS` that write do so at their first write or transaction.
     """
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
@@ -47,12 +49,12 @@ class WriterLimitMiddleware:
         self.slots = WriterSlots(WEB_WRITERS)
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
-        has_slot = False
+        has_slot, only_reads = False, request.method in SAFE_METHODS or request.path_info in READING_PATHS
 
         def take_slot_to_write(execute: Callable[..., Any], sql: str, *arguments: Any) -> Any:
             nonlocal has_slot
             writes = connection.in_atomic_block or sql.startswith(WRITING_STATEMENTS)
-            if not has_slot and (writes or request.method not in SAFE_METHODS):
+            if not has_slot and (writes or not only_reads):
                 self.slots.take()
                 has_slot = True
             return execute(sql, *arguments)

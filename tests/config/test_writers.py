@@ -15,6 +15,7 @@ from config.runtime.writers import WriterLimitMiddleware, WriterSlots
 from config.security.tokens import create_token
 from inventory.common.terms import today
 from inventory.models import Block
+from planner.sizing.presets import PRESETS
 from tests.inventory.factories import BlockFactory
 
 
@@ -43,6 +44,13 @@ def test_with_every_slot_held_up_only_a_get_that_reads_goes_on(transactional_db,
     for request in (rf.get("/?write"), rf.post("/")):
         with pytest.raises(OperationalError, match="held up"):
             middleware(request)
+
+
+@pytest.mark.parametrize("route", ["sizing", "plans"])
+def test_sizing_and_plans_need_no_slot(transactional_db, client, monkeypatch, route):
+    monkeypatch.setattr(WriterSlots, "take", lambda _: pytest.fail("It took a slot."))
+    body = {"model": PRESETS[0].name, "job": "finetune", "tokens": 10**9}
+    assert client.post(f"/api/v1/{route}", body, content_type="application/json").status_code == 200
 
 
 def test_a_request_that_fails_gives_its_slot_back(db, rf, settings):

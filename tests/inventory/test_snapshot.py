@@ -1,3 +1,5 @@
+import gc
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import timedelta
@@ -160,6 +162,17 @@ def test_a_hold_leaves_the_openings_of_other_blocks_and_the_catalogue_cached():
     assert (changed[0].count, same is kept, after.catalogue is before) == (120, True, True)
     RegionFactory(name="Oslo", country="NO")
     assert current_snapshot().catalogue is current_snapshot()
+
+
+def test_an_outdated_snapshot_is_freed_with_its_cached_results_before_any_collection(request):
+    gc.disable()
+    request.addfinalizer(gc.enable)
+    BlockFactory()
+    openings_by_block(current_snapshot(), today())
+    outdated = weakref.ref(current_snapshot())
+    announce_change()
+    current_snapshot()
+    assert outdated() is None
 
 
 def test_threads_that_want_one_result_at_once_work_it_out_once():
