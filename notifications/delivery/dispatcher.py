@@ -107,4 +107,4 @@ class Dispatcher:
         for message in passed:  # only now, as a failure of the database releases all that were claimed
             lane.start(message)
         self.unstarted = []
-        return len(claimed) == limit or bool(claimed and lane.full_destinations())
+        return bool(claimed)

@@ -170,6 +170,15 @@ def test_a_receiver_that_hangs_holds_up_no_other_address_and_no_email(receiver, 
     )
 
 
+def test_a_backlog_of_untrue_webhooks_for_one_address_does_not_end_the_dispatch(receiver, drain):
+    still_true("outdated")(lambda message: False)
+    webhooks(receiver.url("/outdated"), dispatcher.BATCH_SIZE + 1, kind="outdated")
+    behind = a_webhook(receiver.url("/well"))
+    drain()
+    assert (fresh(behind).status, len(receiver.requests)) == ("sent", 1)
+    assert not Message.objects.filter(status="pending").exists()
+
+
 def test_a_message_is_checked_only_when_a_sender_is_free_for_it(drain, mailoutbox, monkeypatch):
     monkeypatch.setattr(dispatcher, "EMAIL_SENDERS", 1)
     still_true("sample")(lambda message: not mailoutbox)
