@@ -87,6 +87,10 @@ class BlockRows(PendingRecords[Block]):
         super().save(actor=actor, progress=progress)
         self.rates.save()
 
+    def forget(self) -> None:
+        super().forget()
+        self.rates.changed.clear()
+
     def summary_data(self, new: Block) -> dict[str, Any]:
         return {
             "count": new.count,
