@@ -31,17 +31,14 @@ def schedules_of(hosts: list[Host], *, without: Call | None = None) -> dict[Host
         calls = calls.exclude(pk=without.pk)
     overrides = DateOverride.objects.filter(Q(first_day__gte=first_day) | Q(last_day__gte=first_day))
     hours_by_host = _by_host(Hours.objects.all(), "weekday", "opens", "closes")
-    overrides_by_host = {
-        pk: _hours_by_date(rows, since=first_day)
-        for pk, rows in _by_host(overrides, "first_day", "last_day", "opens", "closes").items()
-    }
+    overrides_by_host = _by_host(overrides, "first_day", "last_day", "opens", "closes")
     reader = BusyTimesReader(hosts)
     calls_by_host = _by_host(calls, "start")
     return {
         host: Schedule(
             zone=ZoneInfo(host.zone),
             weekly=_hours_by_weekday(tuple(hours_by_host[host.pk])),
-            overrides=overrides_by_host.get(host.pk, {}),
+            overrides=_hours_by_date(rows, since=first_day) if (rows := overrides_by_host[host.pk]) else {},
             buffer_before_minutes=host.buffer_before_minutes,
             buffer_after_minutes=host.buffer_after_minutes,
             notice_hours=host.notice_hours,
