@@ -28,11 +28,7 @@ def mark_free_text(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [
-        ("config", "0002_keptanswer_reference"),
-        ("inventory", "0003_history_actions_and_labels"),
-    ]
-
+    dependencies = [("config", "0002_brand_and_sign_on"), ("inventory", "0003_rates_sources_and_customers")]
     operations = [
         migrations.RunPython(fill_references, migrations.RunPython.noop),
         migrations.RunPython(mark_free_text, migrations.RunPython.noop),

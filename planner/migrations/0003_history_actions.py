@@ -14,9 +14,5 @@ def name_actions(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [
-        ("inventory", "0003_history_actions_and_labels"),
-        ("planner", "0002_labels"),
-    ]
-
+    dependencies = [("planner", "0002_lines_renewals_and_questions")]
     operations = [migrations.RunPython(name_actions, migrations.RunPython.noop)]

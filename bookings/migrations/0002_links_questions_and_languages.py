@@ -3,6 +3,8 @@ import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
+import inventory.common.language
+
 
 class Migration(migrations.Migration):
     dependencies = [
@@ -11,6 +13,47 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.AddField(
+            model_name="call",
+            name="answers",
+            field=models.JSONField(blank=True, default=list, editable=False),
+        ),
+        migrations.AddField(
+            model_name="call",
+            name="campaign",
+            field=models.JSONField(blank=True, default=dict, editable=False),
+        ),
+        migrations.AddField(
+            model_name="call",
+            name="keeps_host",
+            field=models.BooleanField(default=False, editable=False),
+        ),
+        migrations.AddField(
+            model_name="call",
+            name="language",
+            field=models.CharField(
+                db_default="en",
+                default=inventory.common.language.current_language,
+                editable=False,
+                max_length=15,
+            ),
+        ),
+        migrations.AddField(
+            model_name="call",
+            name="updated_at",
+            field=models.DateTimeField(auto_now=True),
+        ),
+        migrations.AddField(
+            model_name="host",
+            name="slug",
+            field=models.SlugField(
+                blank=True,
+                help_text="Made from the name if left empty. Changing it breaks the old link.",
+                null=True,
+                unique=True,
+                verbose_name="name in the booking link",
+            ),
+        ),
         migrations.AlterField(
             model_name="host",
             name="buffer_after_minutes",
@@ -55,6 +98,17 @@ class Migration(migrations.Migration):
                     django.core.validators.MaxValueValidator(365),
                 ],
                 verbose_name="booking horizon (days)",
+            ),
+        ),
+        migrations.AlterField(
+            model_name="host",
+            name="meeting_url",
+            field=models.URLField(
+                blank=True,
+                help_text="Put {call} in it to give each call its own room: https://meet.example.com/gpu-{call}",
+                max_length=500,
+                validators=[django.core.validators.URLValidator(["https", "http"])],
+                verbose_name="meeting link",
             ),
         ),
         migrations.AlterField(

@@ -56,5 +56,5 @@ def _customer(apps: Any, label: str, requests: set[Any]) -> Any:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("planner", "0008_customers")]
+    dependencies = [("planner", "0004_first_lines")]
     operations = [migrations.RunPython(add_customers, migrations.RunPython.noop)]

@@ -7,11 +7,74 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
     dependencies = [
         ("auth", "0012_alter_user_first_name_max_length"),
-        ("config", "0005_brand"),
+        ("config", "0001_initial"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
+        migrations.CreateModel(
+            name="Brand",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("accent", models.CharField(blank=True, max_length=7)),
+                ("logo", models.BinaryField(default=bytes, help_text="A PNG that we made from the upload.")),
+                ("logo_has_name", models.BooleanField(default=False)),
+                ("texts", models.JSONField(default=dict)),
+                ("documents", models.JSONField(default=dict)),
+                ("logo_version", models.CharField(blank=True, max_length=12)),
+                ("published", models.JSONField(default=list)),
+            ],
+            options={
+                "verbose_name": "brand",
+                "verbose_name_plural": "brand",
+            },
+        ),
+        migrations.CreateModel(
+            name="SentForm",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "key",
+                    models.CharField(
+                        help_text="A digest of one rendering and its content.", max_length=64, unique=True
+                    ),
+                ),
+                (
+                    "browser",
+                    models.CharField(
+                        db_index=True, help_text="A digest of the browser's cookies.", max_length=64
+                    ),
+                ),
+                (
+                    "content",
+                    models.CharField(
+                        help_text="A digest of what was sent, from where and to where.", max_length=64
+                    ),
+                ),
+                ("response", models.BinaryField(help_text="Encrypted. Null while the view runs.", null=True)),
+                ("created_at", models.DateTimeField(auto_now_add=True, db_index=True)),
+            ],
+        ),
+        migrations.AddField(
+            model_name="keptanswer",
+            name="reference",
+            field=models.CharField(
+                db_default="",
+                db_index=True,
+                help_text="Of the record in the body, or an alert's id. Erasure finds the row by it.",
+                max_length=100,
+            ),
+        ),
         migrations.CreateModel(
             name="SignOnRule",
             fields=[

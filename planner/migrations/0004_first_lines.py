@@ -32,5 +32,5 @@ def add_lines(apps: Any, schema_editor: Any) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("planner", "0005_quote_lines")]
+    dependencies = [("planner", "0003_history_actions")]
     operations = [migrations.RunPython(add_lines, migrations.RunPython.noop)]
