@@ -12,9 +12,9 @@ from benchmarks.fitting import Result, Row
 from benchmarks.sizing_accuracy import SPECS, model
 from planner.sizing.job import Job
 from planner.sizing.load import LoadEstimator
-from planner.sizing.throughput import FITTED, SPREAD, Constants
+from planner.sizing.throughput import FITTED, SPREAD, ServingConstants
 
-GUESSES = Constants(
+GUESSES = ServingConstants(
     bandwidth=0.7, compute=0.6, expert_compute=0.4, link=0.5, amd=0.7, wait_s=50e-6, dispatch=4
 )
 
@@ -40,7 +40,7 @@ def runs(folder: Path) -> list[Row]:
     return rows
 
 
-def ratio(constants: Constants, row: Row) -> float:
+def ratio(constants: ServingConstants, row: Row) -> float:
     requests = -(-row["concurrency"] // row["replicas"]) if row["concurrency"] else row["replica"].most
     estimated = row["replicas"] * row["replica"].tokens_per_second(requests, constants)
     return estimated / row["output_tokens_per_second"]

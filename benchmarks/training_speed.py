@@ -19,9 +19,9 @@ from planner.sizing.numbers import GB, GIB
 from planner.sizing.options import Sizing
 from planner.sizing.restarts import restarts
 from planner.sizing.training import Training
-from planner.sizing.training_speed import FITTED, Constants, spread, token_time
+from planner.sizing.training_speed import FITTED, TrainingConstants, spread, token_time
 
-START = Constants(0.5, 0.5, 30, 30)
+START = TrainingConstants(0.5, 0.5, 30, 30)
 LAYOUT = ("tensor_parallel", "pipeline_parallel", "context_parallel", "expert_parallel", "sharding")
 PUBLISHERS = {
     "meta-llama": "Meta",
@@ -76,7 +76,7 @@ def _prepared(folder: Path, row: Row, publisher: str) -> Row:
     }
 
 
-def speed_ratio(constants: Constants, row: Row) -> float:
+def speed_ratio(constants: TrainingConstants, row: Row) -> float:
     sizing = row["sizing"]
     seconds = token_time(sizing.model, sizing.job, row["spec"], row["layout"], constants).seconds
     return 1 / seconds / row["speed"]
@@ -122,7 +122,9 @@ def report(folder: Path, *, rows: bool) -> None:
     )
     print("peak ÷ the memory that was logged:", *(f"{share:.2f}" for share in shares))
     print("\nconstants, in use and fitted again:")
-    for name, used, fitted in zip(Constants._fields, FITTED, fit(START, runs, speed_ratio), strict=True):
+    for name, used, fitted in zip(
+        TrainingConstants._fields, FITTED, fit(START, runs, speed_ratio), strict=True
+    ):
         print(f"    {name:28} {used:7.3g} {fitted:7.3g}")
     in_use = [Result(row, speed_ratio(FITTED, row)) for row in runs]
     by_publisher = held_out(START, runs, speed_ratio)

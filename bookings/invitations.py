@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from bookings import meetings
 from bookings.briefs import Facts, admin_link, brief, brief_text, what_to_bring
-from bookings.calendars.itip import Meeting, Person, invitation
+from bookings.calendars.itip import Meeting, Participant, invitation
 from bookings.clock import Clock
 from bookings.models import Call, Host
 from inventory.common.formatting import utc_text
@@ -59,7 +59,7 @@ def _tell_staff(call: Call, change: Change, *, before: Call | None) -> None:
     meeting = meetings.for_host(call, brief=brief_text(call, sections))
     _email_host(call, call.host, meeting, change=Change.BOOKED if is_new_host else change, sections=sections)
     if before and is_new_host:
-        old_host_only = [Person(before.host.email, before.host.name)]
+        old_host_only = [Participant(before.host.email, before.host.name)]
         meeting = replace(
             meeting, start=before.start, end=before.end, cancelled=True, attendees=old_host_only
         )

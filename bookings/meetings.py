@@ -10,7 +10,7 @@ from email.utils import parseaddr
 from django.conf import settings
 from django.utils.translation import gettext as _
 
-from bookings.calendars.itip import Meeting, Person
+from bookings.calendars.itip import Meeting, Participant
 from bookings.models import Call
 
 
@@ -30,8 +30,8 @@ def for_guest(call: Call) -> Meeting:
         link=call.meeting_url,
         # The organiser is the sender, not the host: a calendar ignores an invitation from its own owner,
         # and the organiser of a UID must stay the same when the call is handed over.
-        organizer=Person(parseaddr(settings.PLANNER_FROM_EMAIL)[1], settings.PLANNER_OPERATOR_NAME),
-        attendees=[Person(call.host.email, call.host.name), *map(Person, call.attendees)],
+        organizer=Participant(parseaddr(settings.PLANNER_FROM_EMAIL)[1], settings.PLANNER_OPERATOR_NAME),
+        attendees=[Participant(call.host.email, call.host.name), *map(Participant, call.attendees)],
         cancelled=call.status == Call.Status.CANCELLED,
     )
 

@@ -9,7 +9,7 @@ from inventory.common.limits import MAX_MONTHS, MAX_MONTHS_AHEAD
 from inventory.common.money import Money
 from inventory.common.moved import renamed_argument
 from inventory.common.terms import Length, Term, add_months
-from inventory.models import Block, Tier
+from inventory.models import Block, PriceTier
 from inventory.snapshot import Snapshot, cached_on_snapshot
 from inventory.timeline import Timeline
 
@@ -26,7 +26,7 @@ class Opening:
     end: date | None
 
     @property
-    def tiers(self) -> list[Tier]:
+    def tiers(self) -> list[PriceTier]:
         """The block's tiers that a customer's term can reach from this start."""
         first, *longer = self.block.tiers
         longest = min(Term(self.start, self.block.available_until or date.max).whole_months, MAX_MONTHS)

@@ -10,7 +10,7 @@ from datetime import date
 
 from inventory.common.terms import Term
 from inventory.models import Allocation, Block
-from inventory.taken import CLAIM_FIELDS, Claim, taken_by
+from inventory.taken import CLAIM_FIELDS, GpuClaim, taken_by
 from inventory.timeline import Timeline
 
 
@@ -31,7 +31,7 @@ def room_for(
     """
     block = allocation.block
     touching = Allocation.objects.live().filter(block=block, start__lt=term.end, end__gt=term.start)
-    stored = {pk: Claim(*fields) for pk, *fields in touching.values_list("pk", *CLAIM_FIELDS)}
+    stored = {pk: GpuClaim(*fields) for pk, *fields in touching.values_list("pk", *CLAIM_FIELDS)}
     claims = [*(claim for pk, claim in stored.items() if pk != allocation.pk), allocation.claim]
     sales = [claim for claim in claims if claim.kind != Allocation.Kind.MAINTENANCE]
     sold = block.timeline_with(taken_by(sales))

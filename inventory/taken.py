@@ -14,7 +14,7 @@ FIRST_REFUSAL = "first_refusal"
 Taken = tuple[date, date, int]
 
 
-class Claim(NamedTuple):
+class GpuClaim(NamedTuple):
     """The fields of an allocation that say what it takes."""
 
     start: date
@@ -30,11 +30,11 @@ CLAIM_FIELDS = ("start", "end", "count", "kind", "follows_id")
 def taken_by(claims: Iterable[tuple[date, date, int, str, int | None]]) -> list[Taken]:
     """Starts, ends and counts for a `Timeline`, from the `CLAIM_FIELDS` of one block's allocations."""
     taken: list[Taken] = []
-    refusals: list[Claim] = []
+    refusals: list[GpuClaim] = []
     followers: defaultdict[int | None, list[Taken]] = defaultdict(list)
     for start, end, count, kind, follows_id in claims:
         if kind == FIRST_REFUSAL and follows_id:
-            refusals.append(Claim(start, end, count, kind, follows_id))
+            refusals.append(GpuClaim(start, end, count, kind, follows_id))
             continue
         taken.append((start, end, count))
         if follows_id:
@@ -44,7 +44,7 @@ def taken_by(claims: Iterable[tuple[date, date, int, str, int | None]]) -> list[
     return taken
 
 
-def left_of(refusal: Claim, followers: list[Taken]) -> Iterator[Taken]:
+def left_of(refusal: GpuClaim, followers: list[Taken]) -> Iterator[Taken]:
     inside = {day for each in followers for day in each[:2] if refusal.start < day < refusal.end}
     for first, end in pairwise(sorted({refusal.start, refusal.end, *inside})):
         used = sum(count for since, until, count in followers if since <= first < until)

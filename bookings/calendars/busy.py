@@ -9,7 +9,7 @@ from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from bookings.calendars.components import MAX_FEED_BYTES, Component, read_components
-from bookings.calendars.events import Event, read_event, read_free_busy
+from bookings.calendars.events import CalendarEvent, read_event, read_free_busy
 from bookings.calendars.recurrence import MAX_OCCURRENCES, TooManyOccurrences
 from bookings.calendars.series import busy_spans
 from bookings.calendars.timezones import FeedZones
@@ -42,7 +42,7 @@ def read_busy_times(
     _require_few_events(data, start=start, end=end)
     components = read_components(data)
     zones = FeedZones(components, host_zone=zone, until=high + timedelta(days=366), warn=builder.warn)
-    series: dict[str, list[Event]] = {}
+    series: dict[str, list[CalendarEvent]] = {}
     for number, component in enumerate(components, start=1):
         label = _label(component, number)
         with builder.skip_on_error(label):

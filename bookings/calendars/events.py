@@ -42,7 +42,7 @@ class Duration:
 
 
 @dataclass(frozen=True, slots=True)
-class Event:
+class CalendarEvent:
     start: Moment
     length: Duration
     busy: bool
@@ -60,7 +60,7 @@ class Event:
         return moment.wall.date() if self.start.all_day or moment.all_day else moment.instant
 
 
-def read_event(component: Component, zones: FeedZones) -> Event:
+def read_event(component: Component, zones: FeedZones) -> CalendarEvent:
     """Parse a VEVENT, or raise ValueError with the reason why its times cannot be read."""
     replaced = component.first("RECURRENCE-ID")
     cancelled = component.text("STATUS").upper() == "CANCELLED"
@@ -71,7 +71,7 @@ def read_event(component: Component, zones: FeedZones) -> Event:
     start = _moment(start_line.value, start_line, zones, zones.host_zone)
     length = _length(component, start, zones)
     sequence = component.text("SEQUENCE")
-    return Event(
+    return CalendarEvent(
         start=start,
         length=length,
         busy=not cancelled and component.text("TRANSP").upper() != "TRANSPARENT",

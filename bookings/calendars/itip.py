@@ -13,7 +13,7 @@ STAND_IN_ORGANIZER = "calls@gpu-planner.invalid"
 
 
 @dataclass(frozen=True)
-class Person:
+class Participant:
     email: str
     name: str = ""
 
@@ -28,8 +28,8 @@ class Meeting:
     title: str
     description: str
     link: str
-    organizer: Person
-    attendees: Sequence[Person]
+    organizer: Participant
+    attendees: Sequence[Participant]
     cancelled: bool = False
 
 
@@ -114,7 +114,7 @@ def _event(meeting: Meeting) -> Event:
     return event
 
 
-def _address(person: Person) -> vCalAddress:
+def _address(person: Participant) -> vCalAddress:
     address = vCalAddress("mailto:" + quote(person.email, safe="@+'"))
     if person.name:
         # Parsers disagree on whether a backslash escapes anything in a parameter.

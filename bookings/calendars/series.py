@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 from itertools import chain
 
-from bookings.calendars.events import Duration, Event, Moment
+from bookings.calendars.events import CalendarEvent, Duration, Moment
 from bookings.calendars.recurrence import expand
 from bookings.slots import Span
 
@@ -16,10 +16,10 @@ _ZONE_SLACK = timedelta(hours=26)
 _SAME_OCCURRENCE_SECONDS = 23 * 3600
 
 
-def busy_spans(events: list[Event], *, low: datetime, high: datetime) -> Iterator[Span]:
+def busy_spans(events: list[CalendarEvent], *, low: datetime, high: datetime) -> Iterator[Span]:
     """Every busy occurrence that touches the wall-clock range, and possibly some just outside it."""
     originals = _newest([event for event in events if not event.replaces])
-    versions: dict[int, list[Event]] = {}
+    versions: dict[int, list[CalendarEvent]] = {}
     for event in events:
         if event.replaces:
             versions.setdefault(event.replaces.instant, []).append(event)
@@ -40,7 +40,7 @@ def busy_spans(events: list[Event], *, low: datetime, high: datetime) -> Iterato
             yield change.length.span_from(change.start)
 
 
-def _without_leftovers(changes: list[Event], original: Event) -> list[Event]:
+def _without_leftovers(changes: list[CalendarEvent], original: CalendarEvent) -> list[CalendarEvent]:
     """Leave out the changes to occurrences that the series has since lost, by being cut short or altered.
 
     Dropping a real meeting is the worse mistake, so the series must be the newer of the two. Programs need
@@ -68,7 +68,7 @@ def _without_leftovers(changes: list[Event], original: Event) -> list[Event]:
     return [each for index, each in enumerate(changes) if index not in older or still_occurs(older[index])]
 
 
-def _newest(events: list[Event]) -> list[Event]:
+def _newest(events: list[CalendarEvent]) -> list[CalendarEvent]:
     highest = max((event.sequence for event in events), default=0)
     return [event for event in events if event.sequence == highest]
 
@@ -77,7 +77,9 @@ def _is_among(moment: Moment, keys: set[date | int]) -> bool:
     return bool(keys) and (moment.wall.date() in keys or moment.instant in keys)
 
 
-def _unchanged(original: Event, changes: list[Event], low: datetime, high: datetime) -> Iterator[Span]:
+def _unchanged(
+    original: CalendarEvent, changes: list[CalendarEvent], low: datetime, high: datetime
+) -> Iterator[Span]:
     """The occurrences that have no event of their own, though an earlier change may carry on to them."""
     replaced = [change.replaces for change in changes if change.replaces]
     skipped = {original.key(moment) for moment in [*original.excluded, *replaced]}
@@ -103,7 +105,7 @@ def _unchanged(original: Event, changes: list[Event], low: datetime, high: datet
                 yield length.span_from(start)
 
 
-def _occurrences(event: Event, low: datetime, high: datetime) -> Iterator[tuple[Moment, Duration]]:
+def _occurrences(event: CalendarEvent, low: datetime, high: datetime) -> Iterator[tuple[Moment, Duration]]:
     def expand_all(rules: list[str]) -> Iterator[datetime]:
         start = event.start
         for rule in rules:
@@ -125,5 +127,5 @@ def _shift(before: Moment, after: Moment) -> timedelta:
     return timedelta(seconds=after.instant - before.instant)
 
 
-def _reach(event: Event) -> timedelta:
+def _reach(event: CalendarEvent) -> timedelta:
     return timedelta(days=event.length.days, seconds=event.length.seconds) + _ZONE_SLACK

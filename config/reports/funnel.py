@@ -16,7 +16,7 @@ from planner.models.requests import Request
 
 
 @dataclass(frozen=True)
-class Share:
+class FunnelRow:
     """The requests that reached a stage, or were lost for a reason, and their part of all."""
 
     name: str
@@ -28,13 +28,13 @@ def _received_within(days: int) -> QuerySet[Request]:
     return Request.objects.filter(created_at__gte=timezone.now() - timedelta(days=days))
 
 
-def funnel(*, days: int) -> list[Share]:
+def funnel(*, days: int) -> list[FunnelRow]:
     """Each stage counts the requests that reached it. One can be quoted without a call."""
     counts = {name: requests.count() for name, requests in _stages(days).items()}
     return _shares(counts.items(), of=counts["Request"])
 
 
-def funnel_by(tag: str, *, days: int) -> list[tuple[str, list[Share]]]:
+def funnel_by(tag: str, *, days: int) -> list[tuple[str, list[FunnelRow]]]:
     """The funnel of each value of a campaign tag, the largest first. Requests without it are under ""."""
     tagged = Coalesce(KT(f"campaign__{tag}"), Value(""), output_field=TextField())
     counts: dict[str, dict[str, int]] = {}
@@ -58,12 +58,12 @@ def _stages(days: int) -> dict[str, QuerySet[Request]]:
     }
 
 
-def lost_reasons(*, days: int) -> list[Share]:
+def lost_reasons(*, days: int) -> list[FunnelRow]:
     """Why requests were lost, the most common reason first."""
     received = _received_within(days)
     lost = received.filter(status=Request.Status.LOST).values_list("lost_reason").annotate(times=Count("pk"))
     return _shares(lost.order_by("-times", "lost_reason"), of=received.count())
 
 
-def _shares(counts: Iterable[tuple[str, int]], *, of: int) -> list[Share]:
-    return [Share(name, count, int(100 * count / (of or 1) + 0.5)) for name, count in counts]
+def _shares(counts: Iterable[tuple[str, int]], *, of: int) -> list[FunnelRow]:
+    return [FunnelRow(name, count, int(100 * count / (of or 1) + 0.5)) for name, count in counts]

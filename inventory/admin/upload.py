@@ -21,7 +21,7 @@ from inventory.files.dates import DateOrder
 from inventory.files.headings import CAPACITY, RESERVATIONS
 from inventory.files.imports import import_files
 from inventory.files.readings import CHOICES
-from inventory.files.report import BadFile, Report
+from inventory.files.report import BadFile, ImportReport
 from inventory.files.sheets import MAX_FILE_BYTES
 from inventory.files.sources import Source
 
@@ -89,7 +89,7 @@ class UploadForm(forms.Form):
         chosen = {*given.get("readings", ())} ^ {given.get("toggle")}
         return {choice: label for choice, label in READINGS.items() if choice in chosen}
 
-    def run(self, **options: Any) -> Report:
+    def run(self, **options: Any) -> ImportReport:
         given = self.cleaned_data
         files = [(given[each.name], each) for each in (CAPACITY, RESERVATIONS) if given.get(each.name)]
         sources = [Source(file.name, file.read(MAX_FILE_BYTES + 1), layout) for file, layout in files]
@@ -107,7 +107,7 @@ def upload_page(desk: DeskAdmin, request: HtmxHttpRequest) -> HttpResponse:
     previewed = request.POST.get("previewed")
     outcome: dict[str, Any] = {}
 
-    def approve(report: Report) -> None:
+    def approve(report: ImportReport) -> None:
         if denied := [name for name in report.changes if name not in form.kinds]:
             raise Refused(f"Your role may not import {denied[0]}.")
         outcome.update(_preview(report))
@@ -137,7 +137,7 @@ def upload_page(desk: DeskAdmin, request: HtmxHttpRequest) -> HttpResponse:
     )
 
 
-def _cautions(report: Report) -> list[dict[str, str]]:
+def _cautions(report: ImportReport) -> list[dict[str, str]]:
     """Each caution, with the choice that it offers and that choice's button, if it has one."""
     offers = {
         text: {"choice": choice, "button": CHOICES[choice][1]}
@@ -146,7 +146,7 @@ def _cautions(report: Report) -> list[dict[str, str]]:
     return [{"text": text, **offers.get(text, {})} for text in report.cautions]
 
 
-def _preview(report: Report) -> dict[str, Any]:
+def _preview(report: ImportReport) -> dict[str, Any]:
     sections = [
         {
             "name": name,
@@ -161,7 +161,7 @@ def _preview(report: Report) -> dict[str, Any]:
     return {"report": report, "sections": sections, "fingerprint": fingerprint}
 
 
-def _redirect_to_list(request: HtmxHttpRequest, report: Report) -> HttpResponse:
+def _redirect_to_list(request: HtmxHttpRequest, report: ImportReport) -> HttpResponse:
     for name, changes in report.changes.items():
         messages.success(request, f"Imported {name}: {changes}.")
     url = reverse(

@@ -21,7 +21,7 @@ from inventory.common.schemas import Count, UpdatedSince, WholeNumber
 from inventory.files.headings import CAPACITY
 from inventory.files.imports import import_tables
 from inventory.files.rate_headings import months_of_column, rate_column
-from inventory.files.report import BadFile, Report
+from inventory.files.report import BadFile, ImportReport
 from inventory.files.table import Row, Table
 from inventory.holds import lock_every_block
 from inventory.models import Block
@@ -163,7 +163,7 @@ def _columns() -> list[str]:
     return [*(column.name for column in CAPACITY.columns), *rates]
 
 
-def _import(rows: list[Row], *, actor: str, dry_run: bool) -> Report:
+def _import(rows: list[Row], *, actor: str, dry_run: bool) -> ImportReport:
     """Raise `Invalid` with each bad cell under its field."""
     headings = {name: name for name in _columns()} | {CAPACITY.end: f"{CAPACITY.end} exclusive"}
     try:

@@ -19,7 +19,7 @@ from inventory.common.limits import MAX_LINE_CHARACTERS, MAX_MACHINES, MAX_PRICE
 from inventory.common.money import Money
 from inventory.common.schemas import WholeNumber
 from inventory.files.regions import RegionReader
-from inventory.files.report import Report
+from inventory.files.report import ImportReport
 from inventory.models import GpuType, Market, Region, Stock
 from inventory.snapshot import current_snapshot
 from inventory.sources import rows_of_source
@@ -165,7 +165,7 @@ class RowReader:
     """Reads GPUs and regions as an import does."""
 
     def __init__(self) -> None:
-        self.snapshot, self.report = current_snapshot(), Report()
+        self.snapshot, self.report = current_snapshot(), ImportReport()
 
     @cached_property
     def regions(self) -> RegionReader:

@@ -15,7 +15,7 @@ PARTS_OF_A_GPU = {
 
 
 @dataclass(frozen=True, slots=True)
-class Machine:
+class ClusterMachine:
     """One type of GPU on one machine, as the cluster spells it. If not `counted`, its 0 means unknown."""
 
     name: str
@@ -29,7 +29,7 @@ class Machine:
 class Survey:
     """One look at a cluster. `incomplete` says why it may be shown but not sent."""
 
-    machines: list[Machine]
+    machines: list[ClusterMachine]
     cautions: list[str] = field(default_factory=list)
     incomplete: str = ""
 
@@ -40,17 +40,17 @@ def part_of_a_gpu(name: str | None) -> str:
     return next((kind for kind, pattern in PARTS_OF_A_GPU.items() if re.search(pattern, lower)), "")
 
 
-def not_whole(name: str, gpu: str | None, kind: str) -> Machine:
-    return Machine(name, gpu, 0, f"{kind}, not whole GPUs")
+def not_whole(name: str, gpu: str | None, kind: str) -> ClusterMachine:
+    return ClusterMachine(name, gpu, 0, f"{kind}, not whole GPUs")
 
 
-def subtract(name: str, gpu: str | None, *, total: int, used: int) -> Machine:
-    return Machine(name, gpu, max(total - used, 0), f"{used} of {total} in use")
+def subtract(name: str, gpu: str | None, *, total: int, used: int) -> ClusterMachine:
+    return ClusterMachine(name, gpu, max(total - used, 0), f"{used} of {total} in use")
 
 
-def one_per_type(entries: Iterable[Machine]) -> list[Machine]:
+def one_per_type(entries: Iterable[ClusterMachine]) -> list[ClusterMachine]:
     """Add up one machine's entries for the same type, such as its whole GPUs and its slices."""
-    merged: dict[str | None, Machine] = {}
+    merged: dict[str | None, ClusterMachine] = {}
     for entry in entries:
         if other := merged.get(entry.gpu):
             entry = replace(

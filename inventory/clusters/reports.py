@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from inventory.catalogue import GpuSpec
-from inventory.clusters.machines import Machine, Survey, shorten
+from inventory.clusters.machines import ClusterMachine, Survey, shorten
 from inventory.clusters.sites import Catalogue, Site
 from inventory.common.errors import Refused
 from inventory.gpu_names import match_gpu, normalise_spelling
@@ -17,10 +17,10 @@ CHIP = re.compile(r"^(g[abhpv]|ad|tu)1\d\d(gl)?_", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Report:
+class ClusterReport:
     """`types` has the catalogue's name for each spelling, and `free` a list for each type that is known."""
 
-    machines: list[Machine]
+    machines: list[ClusterMachine]
     types: dict[str | None, str]
     free: dict[str, list[int]]
     cautions: list[str]
@@ -43,7 +43,7 @@ class Reporter:
     names: Mapping[str, str]
     default_gpu: str | None = None
 
-    def prepare(self, survey: Survey, catalogue: Catalogue) -> Report:
+    def prepare(self, survey: Survey, catalogue: Catalogue) -> ClusterReport:
         for name in filter(None, [self.default_gpu, *self.names.values()]):
             match_gpu(name, catalogue.gpus, catalogue.spellings)
         machines = [each if each.gpu else replace(each, gpu=self.default_gpu) for each in survey.machines]
@@ -61,14 +61,14 @@ class Reporter:
             cautions.append(
                 f"Not every machine could be counted. {shorten(unknown[0].name)}: {unknown[0].reason}."
             )
-        return Report(
+        return ClusterReport(
             machines,
             {spelling: gpu.name for spelling, gpu in gpus.items() if gpu},
             {name: sorted(counts, reverse=True) for name, counts in sorted(free.items())},
             cautions,
         )
 
-    def rows(self, report: Report) -> list[dict[str, Any]]:
+    def rows(self, report: ClusterReport) -> list[dict[str, Any]]:
         partial = report.partial
         return [
             {"gpu": gpu, "region": self.region, "market": self.market, "free_per_machine": counts}
@@ -76,7 +76,7 @@ class Reporter:
             for gpu, counts in report.free.items()
         ]
 
-    def send(self, report: Report, *, source: str) -> Report:
+    def send(self, report: ClusterReport, *, source: str) -> ClusterReport:
         """Report the stock, and none of each type whose last machine has gone. Return what was sent.
 
         The site says which types this source reported before, so the reporter keeps no state of its own.

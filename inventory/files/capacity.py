@@ -13,7 +13,7 @@ from inventory.files.rate_headings import rate_column
 from inventory.files.rates import RateRows
 from inventory.files.records import BASE_PRICE, Reader, Record
 from inventory.files.regions import RegionReader
-from inventory.files.report import Report
+from inventory.files.report import ImportReport
 from inventory.files.sheets import Progress
 from inventory.files.text_cells import read_name
 from inventory.gpu_names import match_gpu, names_a_machine
@@ -34,7 +34,7 @@ class BlockRows(PendingRecords[Block]):
     summary = BLOCK_SUMMARY
     imported = BLOCK_IMPORTED
 
-    def __init__(self, existing: dict[str, Block], report: Report) -> None:
+    def __init__(self, existing: dict[str, Block], report: ImportReport) -> None:
         super().__init__(existing)
         self.report = report
         self.rates = RateRows(report)

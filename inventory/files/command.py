@@ -10,10 +10,10 @@ from tqdm import tqdm
 
 from inventory.common.commands import PlainCommand, read_file
 from inventory.files.dates import DateOrder
-from inventory.files.headings import CAPACITY, RESERVATIONS, Layout
+from inventory.files.headings import CAPACITY, RESERVATIONS, FileLayout
 from inventory.files.imports import import_files
 from inventory.files.readings import CHOICES, EFFECTS, Reading
-from inventory.files.report import BadFile, Report
+from inventory.files.report import BadFile, ImportReport
 from inventory.files.sheets import MAX_FILE_BYTES, T
 from inventory.files.sources import Source
 
@@ -42,7 +42,7 @@ class ImportCommand(PlainCommand):
                 help=f"{effect} in these tables; give it twice for both",
             )
 
-    def run(self, paths: list[tuple[str, Layout]], options: dict[str, Any]) -> None:
+    def run(self, paths: list[tuple[str, FileLayout]], options: dict[str, Any]) -> None:
         readings = [
             reading.of(layout)
             for reading in Reading
@@ -83,7 +83,7 @@ class ImportCommand(PlainCommand):
             self.stdout.write("This was a dry run: nothing was changed.")
 
 
-def _read(path: str, layout: Layout) -> Source:
+def _read(path: str, layout: FileLayout) -> Source:
     if path == "-":
         return Source("standard input", sys.stdin.buffer.read(MAX_FILE_BYTES + 1), layout)
     return Source(Path(path).name, read_file(Path(path), limit_bytes=MAX_FILE_BYTES), layout)
@@ -94,7 +94,7 @@ def _progress_bar(items: Iterable[T], label: str) -> Iterable[T]:
     return tqdm(items, desc=label, unit=" rows", disable=None, leave=False)
 
 
-def _report_lines(report: Report) -> Iterable[str]:
+def _report_lines(report: ImportReport) -> Iterable[str]:
     for name, changes in report.changes.items():
         yield f"{name.capitalize()}: {changes}."
         for sign, records in (("+", changes.added), ("~", changes.changed)):
@@ -106,7 +106,7 @@ def _report_lines(report: Report) -> Iterable[str]:
     yield from report.notes
 
 
-def _caution_lines(report: Report, *, imported: bool) -> Iterable[str]:
+def _caution_lines(report: ImportReport, *, imported: bool) -> Iterable[str]:
     for caution in report.cautions:
         yield f"\nCheck: {caution}"
         if choice := report.other_readings.get(caution):

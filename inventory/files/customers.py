@@ -9,13 +9,13 @@ from django.utils import timezone
 
 from inventory.common.batches import batches
 from inventory.files.pending import BATCH_ROWS
-from inventory.files.report import Report
+from inventory.files.report import ImportReport
 from inventory.files.table import ROWS_NAMED
 from inventory.models import Allocation, Contact, Customer
 
 
 class PendingCustomers:
-    def __init__(self, report: Report) -> None:
+    def __init__(self, report: ImportReport) -> None:
         self.report = report
         self.added: dict[str, Customer] = {}
         # By the customer's key, or its name while it has none, and the address.

@@ -5,9 +5,9 @@ from datetime import date
 
 from inventory.common.terms import DAY, Term, add_months, long_date
 from inventory.files import dates
-from inventory.files.headings import Layout, heading_words
+from inventory.files.headings import FileLayout, heading_words
 from inventory.files.readings import Reading
-from inventory.files.report import Report
+from inventory.files.report import ImportReport
 from inventory.files.table import Row, Table, name_rows
 
 INCLUSIVE_WORDS = {"last", "through", "inclusive", "incl"}
@@ -19,7 +19,7 @@ MAX_TERM_WEEKS = 13
 class EndColumn:
     """The heading decides, then the user's choice. With neither, ends are exclusive, and are checked."""
 
-    def __init__(self, table: Table, layout: Layout, readings: Collection[str]) -> None:
+    def __init__(self, table: Table, layout: FileLayout, readings: Collection[str]) -> None:
         self.table, self.layout = table, layout
         self.heading = table.headings.get(layout.end, "")
         self.choice = Reading.INCLUSIVE_ENDS.of(layout)
@@ -46,7 +46,7 @@ class EndColumn:
         ):
             self.doubtful.append((row, end))
 
-    def explain(self, report: Report) -> None:
+    def explain(self, report: ImportReport) -> None:
         if self.is_inclusive:
             report.note(f"{self.table.name}: “{self.heading}” is read as the last day or month included.")
         if not self.doubtful:

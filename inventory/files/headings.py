@@ -53,7 +53,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Layout:
+class FileLayout:
     """A kind of file. `start` and `end` name the columns of its term.
 
     `if_status_ignored` completes the warning about an unread column such as “Sold”, and `if_left_out` that
@@ -123,7 +123,7 @@ START = (
 END = "end, end date, until, to, to date, till, last day, through, expires, expiry, expiry date, ende, bis"
 BLOCK = _combinations("block, cluster, capacity block", ", id, reference, name, code")
 
-CAPACITY = Layout(
+CAPACITY = FileLayout(
     "capacity",
     (
         Column("reference", f"id?, name?, code?, reference id, reference count, referenz, {BLOCK}", True),
@@ -182,7 +182,7 @@ CAPACITY = Layout(
     has_rates=True,
 )
 
-RESERVATIONS = Layout(
+RESERVATIONS = FileLayout(
     "reservations",
     (
         Column(

@@ -18,7 +18,7 @@ from inventory.files.existing import existing_records
 from inventory.files.headings import CAPACITY, RESERVATIONS
 from inventory.files.pending import BATCH_ROWS
 from inventory.files.records import TableReader
-from inventory.files.report import BadFile, Report
+from inventory.files.report import BadFile, ImportReport
 from inventory.files.reservations import ReservationRows
 from inventory.files.sheets import Progress, no_progress
 from inventory.files.sources import Source, read_tables
@@ -38,7 +38,7 @@ class CheckedImport:
     version: str | None
     blocks: BlockRows
     reservations: ReservationRows
-    report: Report
+    report: ImportReport
 
 
 def import_files(
@@ -49,14 +49,14 @@ def import_files(
     date_order: DateOrder | None = None,
     encoding: str | None = None,
     readings: Collection[str] = (),
-    approve: Callable[[Report], None] | None = None,
+    approve: Callable[[ImportReport], None] | None = None,
     progress: Progress = no_progress,
-) -> Report:
+) -> ImportReport:
     """Raise BadFile with every bad cell. `approve` sees the report before any write, and may refuse.
 
     `readings` are the choices of `Reading.of`.
     """
-    as_read = Report()
+    as_read = ImportReport()
     tables = read_tables(sources, encoding=encoding, readings=readings, report=as_read, progress=progress)
     options: dict[str, Any] = {
         "date_order": date_order,
@@ -72,19 +72,19 @@ def import_tables(
     *,
     actor: str,
     dry_run: bool = False,
-    as_read: Report | None = None,
+    as_read: ImportReport | None = None,
     date_order: DateOrder | None = None,
     readings: Collection[str] = (),
-    approve: Callable[[Report], None] | None = None,
+    approve: Callable[[ImportReport], None] | None = None,
     progress: Progress = no_progress,
-) -> Report:
+) -> ImportReport:
     """As `import_files`, for tables by the name of their layout. They are checked before any lock is taken.
 
     Only if their records change meanwhile are they checked and approved again, under the locks.
     """
 
     def check(*, locked: bool) -> CheckedImport:
-        version, report = current_version(), deepcopy(as_read or Report())
+        version, report = current_version(), deepcopy(as_read or ImportReport())
         existing_blocks, allocations = existing_records(tables, locked=locked)
         blocks = BlockRows(existing_blocks, report)
         reservations = ReservationRows(allocations, blocks, report)

@@ -2,13 +2,13 @@
 
 from collections.abc import Collection
 
-from inventory.files.headings import Layout
+from inventory.files.headings import FileLayout
 from inventory.files.readings import Reading
-from inventory.files.report import Report
+from inventory.files.report import ImportReport
 from inventory.files.table import Row, Table, name_rows
 
 
-def review_marks(table: Table, layout: Layout, readings: Collection[str], report: Report) -> None:
+def review_marks(table: Table, layout: FileLayout, readings: Collection[str], report: ImportReport) -> None:
     """Drop the rows that the user chose to leave out, and caution about the marks that remain."""
     kinds = [
         (Reading.SKIP_HIDDEN, "hidden or filtered out", lambda row: row.is_hidden),

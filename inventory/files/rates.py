@@ -10,14 +10,14 @@ from inventory.common.terms import Length
 from inventory.files.pending import BATCH_ROWS
 from inventory.files.rate_headings import rate_column
 from inventory.files.records import BASE_PRICE, Record
-from inventory.files.report import Report
+from inventory.files.report import ImportReport
 from inventory.models import Block, Rate
 
 
 class RateRows:
     """Changes each block's `rates_by_months` in memory, and then saves what differs."""
 
-    def __init__(self, report: Report) -> None:
+    def __init__(self, report: ImportReport) -> None:
         self.report = report
         self.changed: list[tuple[Block, int]] = []
 

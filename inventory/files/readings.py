@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from inventory.files.headings import CAPACITY, RESERVATIONS, Layout
+from inventory.files.headings import CAPACITY, RESERVATIONS, FileLayout
 
 
 class Reading(StrEnum):
@@ -10,7 +10,7 @@ class Reading(StrEnum):
     SKIP_HIDDEN = "skip-hidden"
     SKIP_STRUCK = "skip-struck"
 
-    def of(self, layout: Layout) -> str:
+    def of(self, layout: FileLayout) -> str:
         """The choice as the commands take it, such as `--skip-hidden capacity`."""
         return f"--{self} {layout.name}"
 

@@ -12,9 +12,9 @@ from inventory.common.terms import Length, today
 from inventory.files import dates, numbers, text_cells
 from inventory.files.dates import AmbiguousDate, DateOrder
 from inventory.files.ends import EndColumn
-from inventory.files.headings import Layout, heading_words
+from inventory.files.headings import FileLayout, heading_words
 from inventory.files.rate_headings import months_of_column, read_rate_heading
-from inventory.files.report import Problem, Report
+from inventory.files.report import ImportProblem, ImportReport
 from inventory.files.sheets import Progress
 from inventory.files.table import Row, Table
 from inventory.files.workbook import UNCALCULATED
@@ -52,12 +52,12 @@ class TableReader:
     def __init__(
         self,
         table: Table,
-        layout: Layout,
+        layout: FileLayout,
         readers: Mapping[str, Reader],
         *,
         date_order: DateOrder | None,
         readings: Collection[str],
-        report: Report,
+        report: ImportReport,
     ) -> None:
         self.table, self.layout, self.date_order, self.report = table, layout, date_order, report
         self.ends = EndColumn(table, layout, readings)
@@ -101,7 +101,7 @@ class TableReader:
                     "The row has more cells than headings. Put a value with a separator in quotation marks."
                 )
                 self.report.problems.append(
-                    Problem(self.table.name, row.number, "after the last", row.overflow, message)
+                    ImportProblem(self.table.name, row.number, "after the last", row.overflow, message)
                 )
                 continue
             values = {name: self._value(row, name) for name in self.readers}
@@ -113,7 +113,7 @@ class TableReader:
 
     def refuse(self, row: Row, column: str, message: str) -> None:
         heading, cell = self.table.headings.get(column, column), row.cells.get(column, "")
-        self.report.problems.append(Problem(self.table.name, row.number, heading, cell, message))
+        self.report.problems.append(ImportProblem(self.table.name, row.number, heading, cell, message))
 
     def _value(self, row: Row, column: str) -> Any:
         cell, required = row.cells[column], column in self.layout.required

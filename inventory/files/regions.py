@@ -6,7 +6,7 @@ from django.utils.text import slugify
 
 from inventory.common.errors import Refused
 from inventory.files.records import Record
-from inventory.files.report import Report
+from inventory.files.report import ImportReport
 from inventory.files.text_cells import read_name
 from inventory.models import RESERVED_REGION_NAMES, Region
 
@@ -15,7 +15,7 @@ PLAIN_LETTERS = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "ð": "d", "æ":
 
 
 class RegionReader:
-    def __init__(self, report: Report) -> None:
+    def __init__(self, report: ImportReport) -> None:
         self.report = report
         existing = list(Region.objects.all())
         self.by_id = {region.pk: region for region in existing}

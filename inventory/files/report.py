@@ -10,7 +10,7 @@ SHOWN_CHARS = 60
 
 
 @dataclass(frozen=True, slots=True)
-class Problem:
+class ImportProblem:
     """`source` is the file or the sheet, and `column` the heading as it is written there."""
 
     source: str
@@ -40,7 +40,7 @@ class Changes:
 
 
 @dataclass
-class Report:
+class ImportReport:
     """`notes` say how the files were read, and `cautions` warn where that may not be what was meant.
 
     `other_readings` has, by caution, the choice that reads the file the other way.
@@ -52,7 +52,7 @@ class Report:
     notes: list[str] = field(default_factory=list)
     cautions: list[str] = field(default_factory=list)
     other_readings: dict[str, str] = field(default_factory=dict)
-    problems: list[Problem] = field(default_factory=list)
+    problems: list[ImportProblem] = field(default_factory=list)
     needs_date_order: bool = False
 
     def note(self, text: str) -> None:
@@ -70,7 +70,7 @@ class Report:
 
 
 class BadFile(Refused):
-    def __init__(self, report: Report) -> None:
+    def __init__(self, report: ImportReport) -> None:
         count = len(report.problems)
         super().__init__(f"Nothing was imported. Fix {count:,} {'cell' if count == 1 else 'cells'}.")
         self.report = report

@@ -6,7 +6,7 @@ from typing import Any
 from inventory.common.errors import Refused
 from inventory.files.pending import IMPORTED, RESERVATION_SUMMARY, PendingRecords
 from inventory.files.records import Reader, Record
-from inventory.files.report import Report
+from inventory.files.report import ImportReport
 from inventory.files.sales import SaleColumns
 from inventory.files.sheets import Progress
 from inventory.files.text_cells import read_name
@@ -22,7 +22,7 @@ class ReservationRows(PendingRecords[Allocation]):
     imported = IMPORTED
 
     def __init__(
-        self, existing: dict[str, Allocation], blocks: PendingRecords[Block], report: Report
+        self, existing: dict[str, Allocation], blocks: PendingRecords[Block], report: ImportReport
     ) -> None:
         super().__init__(existing)
         self.blocks, self.sales = blocks, SaleColumns(report)

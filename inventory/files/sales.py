@@ -18,7 +18,7 @@ from inventory.common.formatting import one_line
 from inventory.files import numbers
 from inventory.files.customers import PendingCustomers
 from inventory.files.records import BASE_PRICE, NO_PRICE, Record, check_cell
-from inventory.files.report import Report
+from inventory.files.report import ImportReport
 from inventory.files.table import name_rows
 from inventory.files.text_cells import EMPTY_CELLS, read_name
 from inventory.models import Allocation
@@ -27,7 +27,7 @@ SIGNED = "This reservation comes from a signed quote, which an import cannot cha
 
 
 class SaleColumns:
-    def __init__(self, report: Report) -> None:
+    def __init__(self, report: ImportReport) -> None:
         self.report, self.customers = report, PendingCustomers(report)
         # The numbers of the rows that were not read, by table, heading and reason.
         self.unread: defaultdict[tuple[str, str, str], list[int]] = defaultdict(list)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from inventory.common.errors import Refused
 from inventory.files.csv_text import UNICODE_ENCODINGS
-from inventory.files.headings import CAPACITY, RESERVATIONS, Layout
+from inventory.files.headings import CAPACITY, RESERVATIONS, FileLayout
 from inventory.files.marks import review_marks
-from inventory.files.report import Report
+from inventory.files.report import ImportReport
 from inventory.files.sheets import Progress, Sheet
 from inventory.files.table import Document, Table
 
@@ -16,7 +16,7 @@ from inventory.files.table import Document, Table
 class Source:
     name: str
     data: bytes
-    layout: Layout
+    layout: FileLayout
 
 
 def read_tables(
@@ -24,7 +24,7 @@ def read_tables(
     *,
     encoding: str | None,
     readings: Collection[str],
-    report: Report,
+    report: ImportReport,
     progress: Progress,
 ) -> dict[str, list[Table]]:
     """By the layout's name. A capacity workbook brings its reservations, unless another file does."""
@@ -61,7 +61,7 @@ def _sheets_by_layout(document: Document) -> dict[str, list[Sheet]]:
     }
 
 
-def _add_notes(source: Source, document: Document, tables: list[Table], report: Report) -> None:
+def _add_notes(source: Source, document: Document, tables: list[Table], report: ImportReport) -> None:
     read = {table.name for table in tables}
     if unread := [each.name for each in document.sheets + document.hidden_sheets if each.name not in read]:
         report.note(f"{source.name}: Sheets that were not read: {', '.join(unread)}.")

@@ -11,7 +11,7 @@ from inventory.common.errors import Refused
 from inventory.common.formatting import one_line
 from inventory.common.limits import MAX_STAFF_MONTHS
 from inventory.files import csv_text, workbook
-from inventory.files.headings import Layout, is_status_heading
+from inventory.files.headings import FileLayout, is_status_heading
 from inventory.files.rate_headings import is_like_rate_heading
 from inventory.files.sheets import (
     MAX_COLUMNS,
@@ -116,7 +116,7 @@ class Document:
         self.hidden_sheets = [sheet for sheet in sheets if sheet.is_hidden]
 
     def tables(
-        self, layout: Layout, *, sheets: Sequence[Sheet] = (), progress: Progress = no_progress
+        self, layout: FileLayout, *, sheets: Sequence[Sheet] = (), progress: Progress = no_progress
     ) -> list[Table]:
         """One table for each sheet, or each of these sheets, that has the layout's columns."""
         headers = [header for sheet in sheets or self.sheets if (header := self._find_header(sheet, layout))]
@@ -133,21 +133,21 @@ class Document:
                 raise TooManyRows
         return tables
 
-    def sheets_of(self, layout: Layout) -> list[Sheet]:
+    def sheets_of(self, layout: FileLayout) -> list[Sheet]:
         return [sheet for sheet in self.sheets if self._has_columns(sheet, layout)]
 
-    def hidden_sheets_of(self, layout: Layout) -> list[Sheet]:
+    def hidden_sheets_of(self, layout: FileLayout) -> list[Sheet]:
         found = []
         for sheet in self.hidden_sheets:
             with suppress(Refused):  # it is not imported, so its damage does no harm
                 found += [sheet] if self._has_columns(sheet, layout) else []
         return found
 
-    def _has_columns(self, sheet: Sheet, layout: Layout) -> bool:
+    def _has_columns(self, sheet: Sheet, layout: FileLayout) -> bool:
         header = self._find_header(sheet, layout)
         return header is not None and not header.missing
 
-    def _find_header(self, sheet: Sheet, layout: Layout) -> Header | None:
+    def _find_header(self, sheet: Sheet, layout: FileLayout) -> Header | None:
         best = None
         try:
             for number, cells in enumerate(islice(sheet.rows(), ROWS_ABOVE_HEADINGS + 1), start=1):
@@ -163,7 +163,7 @@ class Document:
         return best
 
 
-def _missing_headings_message(layout: Layout, headers: list[Header]) -> str:
+def _missing_headings_message(layout: FileLayout, headers: list[Header]) -> str:
     needed = f"A file of {layout.name} needs the columns {', '.join(layout.required)}."
     if not headers:
         return f"No row of headings was found. {needed}"
@@ -180,7 +180,7 @@ def _missing_headings_message(layout: Layout, headers: list[Header]) -> str:
     return f"The headings in row {best.number} lack {', '.join(best.missing)}. {needed}{advice}"
 
 
-def _read(header: Header, layout: Layout, progress: Progress) -> Table:
+def _read(header: Header, layout: FileLayout, progress: Progress) -> Table:
     indexes = _one_index_each(header, layout)
     table = Table(header.sheet.name, {name: header.cells[index] for name, index in indexes.items()})
     unclear = (name for name in header.indexes if name not in indexes)
@@ -214,7 +214,7 @@ def _read(header: Header, layout: Layout, progress: Progress) -> Table:
     return table
 
 
-def _one_index_each(header: Header, layout: Layout) -> dict[str, int]:
+def _one_index_each(header: Header, layout: FileLayout) -> dict[str, int]:
     for name, indexes in header.indexes.items():
         if len(indexes) > 1 and name not in layout.lenient:
             raise Refused(f"{_rivals(header, name)}. Rename one.")

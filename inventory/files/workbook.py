@@ -11,11 +11,11 @@ from typing import Any
 
 from inventory.common.errors import Refused
 from inventory.files.sheets import MAX_COLUMNS, Sheet, StruckText
-from inventory.files.xlsx import Package, Style, unpack
+from inventory.files.xlsx import CellStyle, Package, unpack
 
 UNCALCULATED = "#UNCALCULATED!"
 EXCEL_MAX_ROWS = 2**20
-PLAIN = Style()
+PLAIN = CellStyle()
 
 
 def read_sheets(data: bytes) -> list[Sheet]:
@@ -63,7 +63,7 @@ def _cells(sheet: Any) -> Iterator[tuple[Any, ...]]:
         yield row[:MAX_COLUMNS]
 
 
-def _rows(sheet: Any, formulas: Any | None, styles: Mapping[int, Style]) -> Iterator[list[str]]:
+def _rows(sheet: Any, formulas: Any | None, styles: Mapping[int, CellStyle]) -> Iterator[list[str]]:
     with _refusing_damage():
         if formulas is None:
             yield from ([_text(cell, styles) for cell in row] for row in _cells(sheet))
@@ -79,7 +79,7 @@ def _lacks_result(cell: Any, formula_cell: Any) -> bool:
     return cell.value is None and cell.data_type == "n" and formula_cell.data_type == "f"
 
 
-def _text(cell: Any, styles: Mapping[int, Style]) -> str:
+def _text(cell: Any, styles: Mapping[int, CellStyle]) -> str:
     value = cell.value
     if value is None:
         return ""

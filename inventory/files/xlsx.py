@@ -34,7 +34,7 @@ COLUMNS = re.compile(rb"<(?:\w+:)?col\b[^<>]*>")
 HIDDEN = re.compile(rb"""\s(hidden=["'](1|true)|(ht|width)=["']0(\.0*)?)["']""")
 
 
-class Style(NamedTuple):
+class CellStyle(NamedTuple):
     number_format: str = "General"
     is_struck: bool = False
 
@@ -44,7 +44,7 @@ class Package:
     """`data` is the copy for openpyxl. The other fields are as in `Sheet`, by the path of a sheet's XML."""
 
     data: io.BytesIO = field(default_factory=io.BytesIO)
-    styles: dict[int, Style] = field(default_factory=dict)
+    styles: dict[int, CellStyle] = field(default_factory=dict)
     has_uncalculated: bool = False
     merged: dict[str, dict[tuple[int, int], int]] = field(default_factory=dict)
     hidden_rows: dict[str, set[int]] = field(default_factory=dict)
@@ -91,7 +91,7 @@ def _parse(xml: bytes) -> Element:
     return root
 
 
-def _styles(root: Element) -> dict[int, Style]:
+def _styles(root: Element) -> dict[int, CellStyle]:
     from openpyxl.styles.numbers import BUILTIN_FORMATS
 
     formats = {str(number): code for number, code in BUILTIN_FORMATS.items()} | {
@@ -103,7 +103,7 @@ def _styles(root: Element) -> dict[int, Style]:
         if any(each.get("val") not in ("0", "false") for each in font.iterfind("{*}strike"))
     }
     return {
-        index: Style(formats.get(each.get("numFmtId", ""), "General"), each.get("fontId") in struck_fonts)
+        index: CellStyle(formats.get(each.get("numFmtId", ""), "General"), each.get("fontId") in struck_fonts)
         for index, each in enumerate(root.iterfind("{*}cellXfs//{*}xf"))
     }
 

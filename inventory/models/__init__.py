@@ -1,6 +1,6 @@
 from inventory.common.models import HistoryLine
 from inventory.models.allocations import Allocation, AllocationQuerySet, Maintenance
-from inventory.models.blocks import COUNT_RANGE, Block, CapacityVersion, Rate, Tier
+from inventory.models.blocks import COUNT_RANGE, Block, CapacityVersion, PriceTier, Rate
 from inventory.models.catalogue import (
     EU_COUNTRIES,
     RESERVED_REGION_NAMES,
@@ -27,9 +27,9 @@ __all__ = [
     "HistoryLine",
     "Maintenance",
     "Market",
+    "PriceTier",
     "Priced",
     "Rate",
     "Region",
     "Stock",
-    "Tier",
 ]

@@ -16,7 +16,7 @@ from inventory.common.money import Money
 from inventory.common.terms import Term, add_months, today
 from inventory.models.blocks import COUNT_RANGE, Block
 from inventory.models.customers import Customer
-from inventory.taken import FIRST_REFUSAL, Claim
+from inventory.taken import FIRST_REFUSAL, GpuClaim
 
 
 class AllocationQuerySet(TrackedQuerySet["Allocation"]):
@@ -196,8 +196,8 @@ class Allocation(Tracked):
         return self.start, self.end, self.count
 
     @property
-    def claim(self) -> Claim:
-        return Claim(self.start, self.end, self.count, self.kind, self.follows_id)
+    def claim(self) -> GpuClaim:
+        return GpuClaim(self.start, self.end, self.count, self.kind, self.follows_id)
 
     @property
     def first_refusal(self) -> "Allocation | None":

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 COUNT_RANGE = [MinValueValidator(1), MaxValueValidator(MAX_COUNT)]
 
 
-class Tier(NamedTuple):
+class PriceTier(NamedTuple):
     """The price of a term of this many months or more, up to the next tier."""
 
     months: int
@@ -104,12 +104,12 @@ class Block(Tracked, Priced):
         return max((months for months in self.rates_by_months if months <= whole_months), default=None)
 
     @property
-    def tiers(self) -> list[Tier]:
+    def tiers(self) -> list[PriceTier]:
         """The price of the block's shortest term, and then each rate of a longer one."""
         reached = self.min_term.fewest_whole_months if self.min_term and self.rates_by_months else 0
         longer = sorted(months for months in self.rates_by_months if months > reached)
-        first = Tier(self.min_term_months, self.price_for_months(reached))
-        return [first, *(Tier(months, self.price_for_months(months)) for months in longer)]
+        first = PriceTier(self.min_term_months, self.price_for_months(reached))
+        return [first, *(PriceTier(months, self.price_for_months(months)) for months in longer)]
 
     @property
     def min_term(self) -> Length:

@@ -15,7 +15,7 @@ from planner.models.lines import MAX_LINES
 ON_REQUEST = Decimal(10**12)  # sorts after any price
 
 
-class Share(NamedTuple):
+class Contribution(NamedTuple):
     """What one block can give to a split: from `fewest` to `most` machines."""
 
     block: Block
@@ -33,7 +33,7 @@ def best_split(need: Need, block_needs: list[BlockNeed]) -> Combination | None:
         block, fewest, most = each.summary.block, each.summary.smallest_slice, free_machines(each, term)
         if fewest <= most:
             price = block.price_for_months(months)
-            share = Share(block, fewest // size, most // size, price.amount if price else ON_REQUEST)
+            share = Contribution(block, fewest // size, most // size, price.amount if price else ON_REQUEST)
             by_currency[block.currency].append(share)
     found = [
         (len(chosen), len({share.block.region_id for share in chosen}) > 1, chosen, shares)
@@ -52,7 +52,7 @@ def best_split(need: Need, block_needs: list[BlockNeed]) -> Combination | None:
     return min(splits, key=lambda split: split.price_order)
 
 
-def _with_each_region(groups: list[list[Share]]) -> Iterator[list[Share]]:
+def _with_each_region(groups: list[list[Contribution]]) -> Iterator[list[Contribution]]:
     for shares in groups:
         by_region = defaultdict(list)
         for share in shares:
@@ -62,7 +62,7 @@ def _with_each_region(groups: list[list[Share]]) -> Iterator[list[Share]]:
             yield shares
 
 
-def _fewest_shares(shares: list[Share], machines: int) -> list[Share]:
+def _fewest_shares(shares: list[Contribution], machines: int) -> list[Contribution]:
     """The largest blocks are the fewest, unless their smallest slices add up to too many machines."""
     shares = sorted(shares, key=lambda share: (-share.most, share.fewest, share.price))
     for count, total in enumerate(accumulate(share.most for share in shares[:MAX_LINES]), start=1):
@@ -71,11 +71,11 @@ def _fewest_shares(shares: list[Share], machines: int) -> list[Share]:
     return []
 
 
-def _add_up(shares: list[Share], machines: int) -> bool:
+def _add_up(shares: list[Contribution], machines: int) -> bool:
     return sum(share.fewest for share in shares) <= machines <= sum(share.most for share in shares)
 
 
-def _exact_shares(shares: list[Share], machines: int) -> list[Share]:
+def _exact_shares(shares: list[Contribution], machines: int) -> list[Contribution]:
     """Solve the subset sum that smallest slices pose, for one more block at a time.
 
     Bit `n` of `totals[k][i]` is set if exactly `k` of the first `i` blocks can give `n` machines together.
@@ -99,7 +99,7 @@ def _exact_shares(shares: list[Share], machines: int) -> list[Share]:
     return chosen
 
 
-def _plus(totals: int, share: Share) -> int:
+def _plus(totals: int, share: Contribution) -> int:
     """Add each count that the block can give to each of the totals, doubling the counts covered."""
     totals, covered, counts = totals << share.fewest, 1, share.most - share.fewest + 1
     while covered < counts:
@@ -108,13 +108,13 @@ def _plus(totals: int, share: Share) -> int:
     return totals
 
 
-def _cheaper(chosen: list[Share], shares: list[Share], machines: int) -> list[Share]:
+def _cheaper(chosen: list[Contribution], shares: list[Contribution], machines: int) -> list[Contribution]:
     """Try each other block once, cheapest first, in place of the dearest block that it can replace."""
 
-    def cost(split: list[Share]) -> Decimal:
+    def cost(split: list[Contribution]) -> Decimal:
         return sum((share.price * count for share, count in _fill(split, machines)), Decimal(0))
 
-    def dearest_first(split: list[Share]) -> list[Share]:
+    def dearest_first(split: list[Contribution]) -> list[Contribution]:
         return sorted(split, key=lambda share: (-share.price, share.most))
 
     chosen = dearest_first(chosen)
@@ -131,7 +131,7 @@ def _cheaper(chosen: list[Share], shares: list[Share], machines: int) -> list[Sh
     return chosen
 
 
-def _fill(shares: list[Share], machines: int) -> list[tuple[Share, int]]:
+def _fill(shares: list[Contribution], machines: int) -> list[tuple[Contribution, int]]:
     """Give each block its smallest slice, and the rest to the largest first, to keep one cluster large."""
     left, filled = machines - sum(share.fewest for share in shares), []
     for share in sorted(shares, key=lambda share: (-share.most, share.price, share.block.reference)):

@@ -16,7 +16,7 @@ from django.utils.translation import gettext as _
 from inventory.common.language import number
 from inventory.common.money import Money
 from inventory.common.terms import DAY, Length, today
-from inventory.models import Tier
+from inventory.models import PriceTier
 from inventory.needs import Need, Place
 from inventory.openings import SHORTEST_TERM, Opening, openings_by_block
 from inventory.snapshot import Snapshot, cached_on_snapshot
@@ -97,7 +97,7 @@ def _row(opening: Opening, since: date) -> dict[str, object]:
     }
 
 
-def _tiers(tiers: list[Tier]) -> list[tuple[str, Money | None]]:
+def _tiers(tiers: list[PriceTier]) -> list[tuple[str, Money | None]]:
     """Each tier's terms in words, with its price. Empty if there is only one price."""
     first, *longer = tiers
     if not longer:

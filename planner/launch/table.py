@@ -24,7 +24,7 @@ class VmTile:
 
 
 @dataclass(frozen=True)
-class StockRow:
+class LaunchRow:
     stock: Stock
     tiles: list[VmTile]
 
@@ -35,7 +35,7 @@ class GpuCard:
 
     gpu: GpuType
     sizes: list[int]
-    rows: list[StockRow]
+    rows: list[LaunchRow]
 
     @property
     def memory_gb(self) -> list[tuple[int, int]]:
@@ -89,7 +89,7 @@ def gpu_cards(gpus: list[GpuType], *, size: int | None, market: str, place: Plac
     for gpu in gpus:
         if sizes := [each for each in gpu.spec().vm_sizes() if size in (None, each)]:
             rows = [
-                StockRow(stock, [_tile(stock, each) for each in sizes])
+                LaunchRow(stock, [_tile(stock, each) for each in sizes])
                 for stock in stocks
                 if stock.gpu_id == gpu.pk
             ]

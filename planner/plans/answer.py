@@ -17,7 +17,7 @@ from planner.plans.result import OnSale, PlanResult
 from planner.sizing.advice import Recommendation
 from planner.sizing.answer import Question, SizingResult, answer
 from planner.sizing.job import MAXIMA
-from planner.sizing.options import Option
+from planner.sizing.options import SizingOption
 from planner.sizing_tool.supply import current_stock, supplies
 
 
@@ -71,11 +71,11 @@ class PlannedSizing:
             sized = replace(sized, focus=replace(focus, reserved=bool(plans[0].block)))
         return sized
 
-    def option_of(self, plan: Plan) -> Option:
+    def option_of(self, plan: Plan) -> SizingOption:
         """The job as sized on the plan's GPUs."""
         return replace(self.option_on(plan.gpu.name, plan.count), reserved=bool(plan.block))
 
-    def option_on(self, gpu: str, count: int) -> Option:
+    def option_on(self, gpu: str, count: int) -> SizingOption:
         option = next(each for each in self.sized.options if each.name == gpu)
         return option if option.count == count else self.sized.sizing.on(option.supply, count)
 
@@ -104,7 +104,7 @@ class PlannedSizing:
         need = Need(gpu=gpu, count=focus.count, start=bounds.start, length=length, place=bounds.place)
         return Wanted(need, is_vm=focus.supply.is_vm(focus.count))
 
-    def search(self, options: list[Option], *, count: int | None, if_free: bool = False) -> PlanResult:
+    def search(self, options: list[SizingOption], *, count: int | None, if_free: bool = False) -> PlanResult:
         candidates = [
             plan
             for option in (options if self.can_plan else [])

@@ -15,7 +15,7 @@ from planner.plans.links import Links
 from planner.plans.plan import Plan
 from planner.sizing.figures import LabelledValue, format_duration, format_range, verdict
 from planner.sizing.numbers import abbreviated
-from planner.sizing.options import Option, Sizing
+from planner.sizing.options import Sizing, SizingOption
 from planner.sizing.serving_text import describe_lengths
 from planner.sizing.training_working import training_settings
 
@@ -102,7 +102,7 @@ def _job_lines(planned: PlannedSizing) -> list[LabelledValue]:
     ]
 
 
-def _assumptions(sizing: Sizing, option: Option, plan: Plan) -> list[LabelledValue]:
+def _assumptions(sizing: Sizing, option: SizingOption, plan: Plan) -> list[LabelledValue]:
     if not option.detailed:
         memory = _("Rough: a rule of thumb from the parameter count alone. Name the model before you order.")
     elif sizing.is_typical:

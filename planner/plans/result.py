@@ -16,7 +16,7 @@ from planner.plans.offers import listed_currencies, offers_in
 from planner.plans.plan import Bounds, Plan
 from planner.plans.runs import Runs
 from planner.plans.search import MOST_ON_REQUEST, BlockSearch, unbeaten, vm_plans
-from planner.sizing.options import Option, Sizing
+from planner.sizing.options import Sizing, SizingOption
 
 # A plan in between is shown if its share of the time saved exceeds its share of the extra cost by this.
 WORTH_HAVING = 0.25
@@ -37,7 +37,13 @@ class OnSale:
         return sorted(counts, key=lambda currency: (-counts[currency], currency))
 
     def plans_on(
-        self, sizing: Sizing, option: Option, bounds: Bounds, *, count: int | None, if_free: bool = False
+        self,
+        sizing: Sizing,
+        option: SizingOption,
+        bounds: Bounds,
+        *,
+        count: int | None,
+        if_free: bool = False,
     ) -> list[Plan]:
         """The candidates on one GPU type. With `if_free`, every block and VM is taken to be free."""
         gpu, place = self.snapshot.gpus[option.name], bounds.place

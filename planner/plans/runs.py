@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from inventory.common.limits import MAX_MONTHS
 from inventory.common.terms import Length
-from planner.sizing.options import Option, Sizing
+from planner.sizing.options import Sizing, SizingOption
 
 MOST_DAYS = ceil(MAX_MONTHS * 365.25 / 12)
 # Up to this many machines every count is tried. Beyond it, the step doubles with each doubling of the count.
@@ -23,7 +23,9 @@ class Run(NamedTuple):
 class Runs:
     """`option` is the job as sized on the type. With `count`, no more GPUs than hold that many are tried."""
 
-    def __init__(self, sizing: Sizing, option: Option, *, months: int, count: int | None = None) -> None:
+    def __init__(
+        self, sizing: Sizing, option: SizingOption, *, months: int, count: int | None = None
+    ) -> None:
         self.sizing, self.gpu, self.fewest = sizing, option.supply.gpu, option.fewest
         self.months, self.count = months, count
         self.on = cache(self._on)

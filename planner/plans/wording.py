@@ -14,7 +14,7 @@ from planner.plans.result import PlanResult
 from planner.sizing.advice import lacks_nvlink, nvlink_caution, usual_choice
 from planner.sizing.answer import SizingResult
 from planner.sizing.figures import LabelledValue, format_duration
-from planner.sizing.options import Option
+from planner.sizing.options import SizingOption
 
 FAST_FABRIC = re.compile("infiniband|roce|rdma|spectrum|nvlink|\\b(?:ib|[hnxe]dr|efa)\\b", re.IGNORECASE)
 
@@ -187,7 +187,7 @@ def spot_note(plan: Plan) -> str:
     return text.format(total=short(plan.total_at(plan.spot_price)))
 
 
-def cautions(plan: Plan, option: Option, sized: SizingResult) -> Iterator[str]:
+def cautions(plan: Plan, option: SizingOption, sized: SizingResult) -> Iterator[str]:
     """Where the plan goes against our guidance. `option` is the job as sized on the plan's GPUs."""
     usual = usual_choice(sized.sizing, sized.options)
     if usual and plan.gpu.name not in usual.gpus:

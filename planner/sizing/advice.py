@@ -10,7 +10,7 @@ from planner.sizing.cost import Supply
 from planner.sizing.counts import route, sold_count
 from planner.sizing.layout import layout_cautions
 from planner.sizing.numbers import counted
-from planner.sizing.options import Option, Sizing
+from planner.sizing.options import Sizing, SizingOption
 from planner.sizing.serving import STEP_REQUESTS, Serving
 from planner.sizing.serving_text import obstacle
 from planner.sizing.tiers import VERY_LARGE_PARAMETERS
@@ -42,11 +42,11 @@ FOR_VERY_LARGE_JOBS = UsualChoice(
 
 
 class Recommendation(NamedTuple):
-    option: Option
+    option: SizingOption
     reason: str
 
 
-def usual_choice(sizing: Sizing, options: list[Option]) -> UsualChoice | None:
+def usual_choice(sizing: Sizing, options: list[SizingOption]) -> UsualChoice | None:
     """The GPU types that we normally suggest for training a model of this size. Serving has none."""
     job, parameters = sizing.job, sizing.model.parameters
     if not job.trains:
@@ -59,7 +59,7 @@ def usual_choice(sizing: Sizing, options: list[Option]) -> UsualChoice | None:
     return FOR_VERY_LARGE_JOBS if count >= HUNDREDS_OF_GPUS else FOR_LARGE_MODELS
 
 
-def recommend(sizing: Sizing, options: list[Option], *, eu_only: bool) -> Recommendation | None:
+def recommend(sizing: Sizing, options: list[SizingOption], *, eu_only: bool) -> Recommendation | None:
     """Pick the best of the options that fit, and say why.
 
     It prefers, in order: available now, memory to spare, one machine, NVLink, the usual GPU type, low cost.
@@ -71,7 +71,7 @@ def recommend(sizing: Sizing, options: list[Option], *, eu_only: bool) -> Recomm
     sold = [option for option in fitting if option.supply.sells(option.count)] or fitting
     costs = _comparable_costs(sold)
 
-    def rank(option: Option) -> tuple[float, ...]:
+    def rank(option: SizingOption) -> tuple[float, ...]:
         return (
             _barely_fits(option),
             _is_cluster(option),
@@ -99,14 +99,14 @@ def recommend(sizing: Sizing, options: list[Option], *, eu_only: bool) -> Recomm
     return Recommendation(best, reason)
 
 
-def _for_a_short_term(sizing: Sizing, available: list[Option]) -> list[Option]:
+def _for_a_short_term(sizing: Sizing, available: list[SizingOption]) -> list[SizingOption]:
     """Training of unknown length has no plan, but should not be led to a price that needs a long term."""
     if not sizing.job.trains or sizing.job.tokens:
         return available
     return [option for option in available if option.bookable_costs or not option.costs]
 
 
-def _why_not_the_usual_gpu(usual: UsualChoice, options: list[Option]) -> str:
+def _why_not_the_usual_gpu(usual: UsualChoice, options: list[SizingOption]) -> str:
     sold = [option for option in options if option.name in usual.gpus and option.supply.sells(1)]
     if not sold:
         text = _("The usual choice is {gpus}, which we do not offer.")
@@ -119,7 +119,7 @@ def _why_not_the_usual_gpu(usual: UsualChoice, options: list[Option]) -> str:
     return text.format(gpus=_(" or ").join(usual.gpus))
 
 
-def _comparable_costs(options: list[Option]) -> dict[str, float]:
+def _comparable_costs(options: list[SizingOption]) -> dict[str, float]:
     """Each option's cost by GPU name, or nothing unless all have a price in the same currency."""
     totals = {option.name: costs[0].high for option in options if (costs := option.costs)}
     if len(totals) < len(options) or len({total.currency for total in totals.values()}) > 1:
@@ -127,7 +127,7 @@ def _comparable_costs(options: list[Option]) -> dict[str, float]:
     return {name: float(total.amount) for name, total in totals.items()}
 
 
-def _general_reason(best: Option, *, priced: bool, is_substitute: bool) -> str:
+def _general_reason(best: SizingOption, *, priced: bool, is_substitute: bool) -> str:
     if priced and best.costs[0] not in best.bookable_costs:
         return _("This set-up suits the job. Its price depends on the term and on what is free.")
     return _("Of {set_ups} that can run the job{scope}{links}, this one {merit}.").format(
@@ -138,23 +138,23 @@ def _general_reason(best: Option, *, priced: bool, is_substitute: bool) -> str:
     )
 
 
-def _barely_fits(option: Option) -> bool:
+def _barely_fits(option: SizingOption) -> bool:
     """Whether only the first-cut estimate is known, and it leaves little memory for activations."""
     return not option.detailed and bool(option.first_cut.warning) and option.count == option.first_cut.count
 
 
-def _is_cluster(option: Option) -> bool:
+def _is_cluster(option: SizingOption) -> bool:
     return route(option.supply.gpu, option.count) == "cluster"
 
 
-def lacks_nvlink(option: Option) -> bool:
+def lacks_nvlink(option: SizingOption) -> bool:
     """Replicas of a served model exchange nothing, so they need none."""
     detailed = option.detailed
     linked = option.count // detailed.replicas if isinstance(detailed, Serving) else option.count
     return linked > 1 and not option.supply.gpu.link_gb_s
 
 
-def cautions(sizing: Sizing, option: Option, *, eu_only: bool, may_buy: bool) -> Iterator[str]:
+def cautions(sizing: Sizing, option: SizingOption, *, eu_only: bool, may_buy: bool) -> Iterator[str]:
     """The warnings that apply to this option. `may_buy` means that the customer may buy the hardware."""
     yield from _memory_cautions(sizing, option)
     yield from _interconnect_cautions(sizing, option)
@@ -184,7 +184,7 @@ def cautions(sizing: Sizing, option: Option, *, eu_only: bool, may_buy: bool) ->
         yield _("No EU region lists the {} just now. Send a request, and we will look.").format(gpu.name)
 
 
-def _serving_cautions(sizing: Sizing, option: Option) -> Iterator[str]:
+def _serving_cautions(sizing: Sizing, option: SizingOption) -> Iterator[str]:
     serving, gpu, architecture = option.detailed, option.supply.gpu, sizing.model.architecture
     if not (isinstance(serving, Serving) and architecture):
         return
@@ -209,7 +209,7 @@ def _serving_cautions(sizing: Sizing, option: Option) -> Iterator[str]:
         )
 
 
-def _memory_cautions(sizing: Sizing, option: Option) -> Iterator[str]:
+def _memory_cautions(sizing: Sizing, option: SizingOption) -> Iterator[str]:
     architecture, job, detailed = sizing.model.architecture, sizing.job, option.detailed
     if architecture is None:
         if _barely_fits(option):
@@ -250,7 +250,7 @@ def _memory_saving_tip(sizing: Sizing, supply: Supply, fewest: int | None) -> It
         yield _("With {how}, it would fit on {gpus}.").format(how=how, gpus=counted(count, "GPU"))
 
 
-def nvlink_caution(sizing: Sizing, option: Option) -> str:
+def nvlink_caution(sizing: Sizing, option: SizingOption) -> str:
     if sizing.job.trains:
         text = _("The {gpu} has no NVLink, so training across several of them is slow over PCIe.")
     else:
@@ -258,14 +258,14 @@ def nvlink_caution(sizing: Sizing, option: Option) -> str:
     return text.format(gpu=option.name)
 
 
-def _interconnect_cautions(sizing: Sizing, option: Option) -> Iterator[str]:
+def _interconnect_cautions(sizing: Sizing, option: SizingOption) -> Iterator[str]:
     if lacks_nvlink(option):
         yield nvlink_caution(sizing, option)
     if _is_cluster(option) and sizing.job.trains:
         yield fabric_caution(option)
 
 
-def fabric_caution(option: Option) -> str:
+def fabric_caution(option: SizingOption) -> str:
     gpu = option.supply.gpu
     text = _("Training across machines needs InfiniBand or RoCE; plain Ethernet leaves the GPUs idle.")
     if gpu.fabric:

@@ -7,7 +7,7 @@ from planner.sizing.advice import Recommendation, cautions, recommend
 from planner.sizing.cost import Supply
 from planner.sizing.job import Job
 from planner.sizing.model import Model
-from planner.sizing.options import Option, Sizing
+from planner.sizing.options import Sizing, SizingOption
 from planner.sizing.readiness import Readiness
 from planner.sizing.tiers import Tier, tier
 
@@ -34,10 +34,10 @@ class Question:
 class SizingResult:
     question: Question
     sizing: Sizing
-    options: list[Option]
+    options: list[SizingOption]
     recommendation: Recommendation | None
-    focus: Option  # the option to describe in full: the one asked for, or else the one recommended
-    versus: Option | None  # a second option to compare it with
+    focus: SizingOption  # the option to describe in full: the one asked for, or else the one recommended
+    versus: SizingOption | None  # a second option to compare it with
 
     @property
     def reason(self) -> str:

@@ -10,7 +10,7 @@ from planner.sizing.answer import SizingResult
 from planner.sizing.cost import Cost, Lot
 from planner.sizing.counts import describe_route, vm_gpus
 from planner.sizing.numbers import ceil_div, counted, gb, gib, rounded
-from planner.sizing.options import Option, Range, Sizing
+from planner.sizing.options import Range, Sizing, SizingOption
 from planner.sizing.serving import Serving
 from planner.sizing.serving_text import describe_load, obstacle, token_cost_lines
 from planner.sizing.training import Training
@@ -34,7 +34,7 @@ class MemorySegment(NamedTuple):
     size_bytes: int
 
 
-def describe_set_up(option: Option) -> str:
+def describe_set_up(option: SizingOption) -> str:
     return f"{number(option.count)} × {option.name}"
 
 
@@ -126,7 +126,7 @@ def memory_segments(detailed: Serving | Training, requests: int) -> list[MemoryS
     return [part for part in parts if part.size_bytes > 0]
 
 
-def first_cut_layout(sizing: Sizing, option: Option) -> str:
+def first_cut_layout(sizing: Sizing, option: SizingOption) -> str:
     gpu, count = option.supply.gpu, option.first_cut.count
     if count == 1:
         return _("one VM, one GPU")
@@ -137,7 +137,7 @@ def first_cut_layout(sizing: Sizing, option: Option) -> str:
     return f"{describe_route(gpu, count)}, {ways}"
 
 
-def parallelism(sizing: Sizing, option: Option) -> str:
+def parallelism(sizing: Sizing, option: SizingOption) -> str:
     detailed = option.detailed
     ways: tuple[tuple[int, str], ...]
     if isinstance(detailed, Serving):
@@ -160,14 +160,14 @@ def parallelism(sizing: Sizing, option: Option) -> str:
     return ", ".join(words.format(size) for size, words in ways if size > 1) or _("one GPU")
 
 
-def layout_lines(sizing: Sizing, option: Option) -> list[LabelledValue]:
+def layout_lines(sizing: Sizing, option: SizingOption) -> list[LabelledValue]:
     """How a training job that fits is split, where there is anything to split."""
     if isinstance(option.detailed, Training) and option.fits and option.count > 1:
         return [(_("Layout"), parallelism(sizing, option))]
     return []
 
 
-def availability(option: Option) -> str:
+def availability(option: SizingOption) -> str:
     supply = option.supply
     if option.count <= supply.free_in_one_vm:
         return _("In stock")
@@ -178,7 +178,7 @@ def availability(option: Option) -> str:
     return _("On request") if supply.sells(option.count) else _("Not offered")
 
 
-def key_figures(sizing: Sizing, option: Option, *, with_months: bool = True) -> list[LabelledValue]:
+def key_figures(sizing: Sizing, option: SizingOption, *, with_months: bool = True) -> list[LabelledValue]:
     """The few figures that are shown first: memory, throughput and time."""
     detailed, lines = option.detailed, []
     if isinstance(detailed, Serving):
@@ -203,7 +203,7 @@ def key_figures(sizing: Sizing, option: Option, *, with_months: bool = True) -> 
     return lines
 
 
-def cost_lines(option: Option, *, bookable_only: bool = False) -> list[LabelledValue]:
+def cost_lines(option: SizingOption, *, bookable_only: bool = False) -> list[LabelledValue]:
     costs = option.bookable_costs if bookable_only else option.costs
     lines = [(_(MARKETS[cost.market]), _describe_cost(option, cost)) for cost in costs]
     if len(lines) == len(option.costs) > 0 and (share := option.break_even) is not None:
@@ -214,7 +214,7 @@ def cost_lines(option: Option, *, bookable_only: bool = False) -> list[LabelledV
     return lines + token_cost_lines(option)
 
 
-def _describe_cost(option: Option, cost: Cost) -> str:
+def _describe_cost(option: SizingOption, cost: Cost) -> str:
     months, gpu = option.months_to_reserve, option.supply.gpu
     if cost.market == "reserved":
         gpus, rounding = gpu.whole_machines(option.count), _(", as whole machines ({gpus:,} GPUs)")
@@ -253,7 +253,7 @@ def _format_money(money: Money, *, digits: int = 20) -> str:
 
 
 def comparison_lines(
-    sizing: Sizing, option: Option, *, costs: list[LabelledValue] | None = None
+    sizing: Sizing, option: SizingOption, *, costs: list[LabelledValue] | None = None
 ) -> list[LabelledValue]:
     lines = [
         (_("Runs on"), describe_route(option.supply.gpu, option.count, reserved=option.reserved)),

@@ -22,7 +22,7 @@ Range = tuple[float, float]
 
 
 @dataclass(frozen=True)
-class Option:
+class SizingOption:
     """A job on one GPU type. `count` is the number of GPUs that was given, or else the fewest needed."""
 
     supply: Supply
@@ -88,7 +88,7 @@ class Sizing:
             kind = TrainingEstimator if job.trains else LoadEstimator
             self.estimator = kind(model, model.architecture, job)
 
-    def on(self, supply: Supply, count: int | None = None) -> Option:
+    def on(self, supply: Supply, count: int | None = None) -> SizingOption:
         gpu, job = supply.gpu, self.job
         rough = first_cut.first_cut(self.first_cut_bytes, job, gpu)
         fewest = self.estimator.fewest(gpu) if self.estimator else rough.count
@@ -102,7 +102,7 @@ class Sizing:
         speed = None
         if isinstance(self.estimator, LoadEstimator) and isinstance(detailed, Serving):
             speed = self.estimator.speed(gpu, detailed)
-        return Option(supply, count, fits, rough, detailed, fewest, deadline_count, work, speed)
+        return SizingOption(supply, count, fits, rough, detailed, fewest, deadline_count, work, speed)
 
     def layout(self, gpu: GpuSpec, count: int) -> Layout:
         """How a training job is split over this many GPUs."""

@@ -38,7 +38,7 @@ class Quantisation(NamedTuple):
         return not self.unknown_formats and not self.unknown_modules
 
 
-class Rule(NamedTuple):
+class FormatRule(NamedTuple):
     """Stores the modules that `pattern` selects in `format`, whatever earlier rules said."""
 
     pattern: str
@@ -122,29 +122,31 @@ class Declaration:
             formats["head"] = self._format(self.section.values)
         return formats
 
-    def rules(self) -> Iterator[Rule]:
+    def rules(self) -> Iterator[FormatRule]:
         section = self.section
         for block in section.items("modules_in_block_to_quantize"):
             names = _names(Config({"block": block}), "block")
-            yield from (Rule(name, self._format(section.values)) for name in names)
-        named = [Rule(name, stored) for names, stored in self.groups for name in names]
+            yield from (FormatRule(name, self._format(section.values)) for name in names)
+        named = [FormatRule(name, stored) for names, stored in self.groups for name in names]
         named = [rule for rule in named if not CLASS_NAME.fullmatch(rule.pattern)]
         named.reverse()  # the first that matches decides, and a name beats an expression
         yield from sorted(named, key=lambda rule: not rule.pattern.startswith("re:"))
         for key in FORMATS_BY_MODULE:
             inherited = self._shared_settings() if key == "extra_config" else {}
-            yield from (Rule(name, self._format(inherited | own)) for name, own in self._objects(key).items())
+            yield from (
+                FormatRule(name, self._format(inherited | own)) for name, own in self._objects(key).items()
+            )
         for name, own in section.values.items():  # MLX puts modules among its settings
             if "." in name and (own is False or isinstance(own, dict)):
-                yield Rule(name, self._format(own) if own else BF16)
+                yield FormatRule(name, self._format(own) if own else BF16)
         for name, own in reversed(self._objects("dynamic").items()):  # GPTQ: the first that matches decides
             if name.startswith("-:"):
-                yield Rule(f"re:{name[2:]}", BF16)
+                yield FormatRule(f"re:{name[2:]}", BF16)
             elif own:
-                yield Rule(f"re:{name.removeprefix('+:')}", self._format(self._shared_settings() | own))
+                yield FormatRule(f"re:{name.removeprefix('+:')}", self._format(self._shared_settings() | own))
         for key, value in section.values.items():
             if EXCLUSION_KEY.search(key) and isinstance(value, list | str) and not self.is_second_pass:
-                yield from (Rule(name, BF16) for name in _names(section, key))
+                yield from (FormatRule(name, BF16) for name in _names(section, key))
 
     def _shared_settings(self) -> dict[str, Any]:
         keys = ("quant_method", "data_type", "bits", "group_size")

@@ -7,7 +7,7 @@ from planner.sizing.cost import Cost, per_million_tokens
 from planner.sizing.counts import route
 from planner.sizing.figures import summary
 from planner.sizing.numbers import GB
-from planner.sizing.options import Option, Sizing
+from planner.sizing.options import Sizing, SizingOption
 from planner.sizing.serving import Serving
 from planner.sizing.training import storage
 from planner.sizing.vllm import serve_command
@@ -41,11 +41,11 @@ def report(answer: SizingResult) -> dict[str, Any]:
     }
 
 
-def shown_options(answer: SizingResult) -> list[Option]:
+def shown_options(answer: SizingResult) -> list[SizingOption]:
     return [answer.focus] if answer.question.set_up.gpu else answer.options
 
 
-def _option(sizing: Sizing, option: Option) -> dict[str, Any]:
+def _option(sizing: Sizing, option: SizingOption) -> dict[str, Any]:
     gpu, cut = option.supply.gpu, option.first_cut
     return {
         "gpu": gpu.name,
@@ -72,7 +72,7 @@ def _option(sizing: Sizing, option: Option) -> dict[str, Any]:
     }
 
 
-def _detailed(sizing: Sizing, option: Option) -> dict[str, Any] | None:
+def _detailed(sizing: Sizing, option: SizingOption) -> dict[str, Any] | None:
     if option.detailed is None:
         return None
     figures = {**vars(option.detailed), "route": route(option.supply.gpu, option.count)}
@@ -87,7 +87,7 @@ def _detailed(sizing: Sizing, option: Option) -> dict[str, Any] | None:
     }
 
 
-def _speed_and_command(sizing: Sizing, option: Option) -> dict[str, Any]:
+def _speed_and_command(sizing: Sizing, option: SizingOption) -> dict[str, Any]:
     speed, command = option.speed, serve_command(sizing, option)
     prompt, answer = sizing.job.lengths_for(sizing.model)
     return {

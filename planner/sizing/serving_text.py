@@ -8,7 +8,7 @@ from inventory.common.money import Money
 from planner.sizing.cost import per_million_tokens
 from planner.sizing.load import LoadEstimator, Range
 from planner.sizing.numbers import counted, gib, rounded
-from planner.sizing.options import Option, Sizing
+from planner.sizing.options import Sizing, SizingOption
 from planner.sizing.serving import Serving
 from planner.sizing.throughput import FITTED, PIPELINE_BUSY, SPREAD
 
@@ -33,7 +33,7 @@ def describe_lengths(sizing: Sizing) -> str:
     return text.format(prompt=prompt, answer=answer)
 
 
-def obstacle(sizing: Sizing, option: Option) -> str:
+def obstacle(sizing: Sizing, option: SizingOption) -> str:
     """Why more GPUs would not help, or an empty string."""
     estimator = sizing.estimator
     if not isinstance(estimator, LoadEstimator):
@@ -53,7 +53,7 @@ def format_token_cost(cost: Money) -> str:
     return shown.without_zero_cents() if cost.amount >= 10 else str(shown)
 
 
-def token_cost_lines(option: Option) -> list[LabelledValue]:
+def token_cost_lines(option: SizingOption) -> list[LabelledValue]:
     """The cost of a million tokens in the first market with a price, at the job's load and at full load."""
     if not (option.speed and (cost := next(iter(option.costs), None))):
         return []
@@ -72,7 +72,7 @@ def token_cost_lines(option: Option) -> list[LabelledValue]:
     return [(_("Per million output tokens"), text)]
 
 
-def speed_working(sizing: Sizing, option: Option, serving: Serving) -> Iterator[LabelledValue]:
+def speed_working(sizing: Sizing, option: SizingOption, serving: Serving) -> Iterator[LabelledValue]:
     graphs = _(
         "vLLM 0.21 and later take about {graphs} from the pool. With a utilization of {share:g}, "
         "{requests} can run at once."

@@ -14,7 +14,7 @@ SPREAD = 1.4  # the range runs from the estimate ÷ this to the estimate × this
 PIPELINE_BUSY = 0.8  # assumed, as none of the published runs has pipeline stages
 
 
-class Constants(NamedTuple):
+class ServingConstants(NamedTuple):
     """What serving engines achieve. `python -m benchmarks.serving_speed` fits them to published runs."""
 
     bandwidth: float  # these four are shares of the hardware's peak
@@ -26,12 +26,12 @@ class Constants(NamedTuple):
     dispatch: float  # how often a token's hidden state passes through memory for each of its experts
 
 
-FITTED = Constants(
+FITTED = ServingConstants(
     bandwidth=0.67, compute=0.65, expert_compute=0.26, link=0.55, amd=0.39, wait_s=44e-6, dispatch=5.1
 )
 
 
-class Step(NamedTuple):
+class ServingStep(NamedTuple):
     """The seconds of a mean step, in which each running request gains a token and new prompts are read."""
 
     matrices: float
@@ -86,12 +86,12 @@ class Replica:
         """Requests beyond what the cache holds wait, and those beyond a full step add no speed."""
         return min(requests, self.most, STEP_REQUESTS * self.stages)
 
-    def tokens_per_second(self, requests: int, constants: Constants = FITTED) -> float:
+    def tokens_per_second(self, requests: int, constants: ServingConstants = FITTED) -> float:
         """Output tokens, with this many requests open."""
         busy = PIPELINE_BUSY if self.stages > 1 else 1
         return busy * self.running(requests) / sum(self.step(requests, constants))
 
-    def step(self, requests: int, constants: Constants = FITTED) -> Step:
+    def step(self, requests: int, constants: ServingConstants = FITTED) -> ServingStep:
         batch = max(1, self.running(requests) / self.stages)
         prompts = batch / self.answer
         tokens = batch + prompts * self.prompt
@@ -109,7 +109,7 @@ class Replica:
             )
 
         with_prompt = min(1, prompts * ceil_div(self.prompt, STEP_TOKENS))  # the share of such steps
-        return Step(
+        return ServingStep(
             matrices=(1 - with_prompt) * matrices(batch)
             + with_prompt * matrices(batch + prompts * self.prompt / with_prompt),
             cache=batch * self.cache_s / bandwidth,

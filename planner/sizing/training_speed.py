@@ -14,14 +14,14 @@ from planner.sizing.training import expert_parameters, trainable_parameters
 from planner.sizing.weights import weights_bytes
 
 
-class Constants(NamedTuple):
+class TrainingConstants(NamedTuple):
     compute_share: float  # of the dense peak
     ampere_compute_share: float
     bytes_per_activation: float  # moved to and from memory outside the matrix multiplications
     bytes_per_expert_activation: float  # more, for routing and for the experts' small matrices
 
 
-FITTED = Constants(0.446, 0.511, 17.3, 49.4)  # by benchmarks/training_speed.py
+FITTED = TrainingConstants(0.446, 0.511, 17.3, 49.4)  # by benchmarks/training_speed.py
 SPREAD = 1.459  # a well tuned run is this much faster than the estimate, and a slow one this much slower
 WIDER_SPREAD = 1.56  # on Blackwell and in FP8 or FP4, where trainers differ more
 MEASURED_GENERATIONS = ("ampere", "hopper", "blackwell")
@@ -77,7 +77,7 @@ def attention_flops(model: Model, job: Job) -> int:
     return 6 * model.architecture.total(lambda part: part.score_width * min(half, part.window or half))
 
 
-def compute_share(gpu: GpuSpec, constants: Constants = FITTED) -> float:
+def compute_share(gpu: GpuSpec, constants: TrainingConstants = FITTED) -> float:
     if gpu.generation == "ampere":
         return constants.ampere_compute_share
     return constants.compute_share * (1 if gpu.generation in MEASURED_GENERATIONS else UNMEASURED_FACTOR)
@@ -103,7 +103,7 @@ def spread(job: Job, gpu: GpuSpec) -> float:
 
 
 def token_time(
-    model: Model, job: Job, gpu: GpuSpec, layout: Layout, constants: Constants = FITTED
+    model: Model, job: Job, gpu: GpuSpec, layout: Layout, constants: TrainingConstants = FITTED
 ) -> TokenTime:
     flops = matrix_flops(model, job) / narrow_speedup(job, gpu) + attention_flops(model, job)
     micro_batches = _micro_batches(model, job, layout)
@@ -156,7 +156,7 @@ def _micro_batches(model: Model, job: Job, layout: Layout) -> float:
     )
 
 
-def _memory_bytes(model: Model, constants: Constants) -> float:
+def _memory_bytes(model: Model, constants: TrainingConstants) -> float:
     if model.architecture is None:
         # Dense transformers from 1B to 405B have about this many activations for each token.
         return constants.bytes_per_activation * 0.85 * model.parameters ** (2 / 3)

@@ -10,7 +10,7 @@ from planner.sizing.job import CHOICES, Job
 from planner.sizing.layout import default_layout
 from planner.sizing.model import Model
 from planner.sizing.numbers import abbreviated, counted, gib, rounded
-from planner.sizing.options import Option, Sizing
+from planner.sizing.options import Sizing, SizingOption
 from planner.sizing.training import Training
 
 
@@ -44,7 +44,7 @@ def training_settings(model: Model, job: Job) -> str:
     return "; ".join(settings + [name for name, on in switches.items() if on])
 
 
-def memory_lines(sizing: Sizing, option: Option, detailed: Training) -> list[LabelledValue]:
+def memory_lines(sizing: Sizing, option: SizingOption, detailed: Training) -> list[LabelledValue]:
     model, job, layout = sizing.model, sizing.job, detailed.layout
     trained = _("{count:,} × (2 + {gradients} + {optimizer}) bytes").format(
         count=training.trainable_parameters(model, job),
@@ -77,7 +77,7 @@ def memory_lines(sizing: Sizing, option: Option, detailed: Training) -> list[Lab
     ]
 
 
-def _layout(sizing: Sizing, option: Option, detailed: Training) -> Iterator[str]:
+def _layout(sizing: Sizing, option: SizingOption, detailed: Training) -> Iterator[str]:
     layout, text = detailed.layout, parallelism(sizing, option)
     yield f"{text[0].upper()}{text[1:]}."
     if layout != default_layout(sizing.model, sizing.job, option.count):
@@ -86,7 +86,7 @@ def _layout(sizing: Sizing, option: Option, detailed: Training) -> Iterator[str]
         yield _("A pipeline keeps its weights and gradients whole, so only the optimizer is sharded.")
 
 
-def time_lines(sizing: Sizing, option: Option) -> list[LabelledValue]:
+def time_lines(sizing: Sizing, option: SizingOption) -> list[LabelledValue]:
     model, job, effort = sizing.model, sizing.job, option.effort
     if not (effort and option.days and job.tokens):
         return []
@@ -130,7 +130,7 @@ def time_lines(sizing: Sizing, option: Option) -> list[LabelledValue]:
     return lines
 
 
-def _work(sizing: Sizing, option: Option, effort: Effort) -> Iterator[str]:
+def _work(sizing: Sizing, option: SizingOption, effort: Effort) -> Iterator[str]:
     gpu = option.supply.gpu
     yield _(
         "{arithmetic} µs of arithmetic at {share:.0%} of {peak:,} TFLOPS + {memory} µs of moving "
@@ -148,7 +148,7 @@ def _work(sizing: Sizing, option: Option, effort: Effort) -> Iterator[str]:
         yield _("The share is assumed for this GPU, not checked against published runs.")
 
 
-def _waiting(option: Option, effort: Effort) -> Iterator[str]:
+def _waiting(option: SizingOption, effort: Effort) -> Iterator[str]:
     gpu, time = option.supply.gpu, effort.token_time
     yield _(
         "Transfers between GPUs take {links} µs at {rate} GB/s, beside the work, and add {wait:.1%}."

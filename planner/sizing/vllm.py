@@ -6,7 +6,7 @@ from typing import NamedTuple
 from inventory.common.language import gettext as _
 from planner.sizing.load import LoadEstimator
 from planner.sizing.numbers import ceil_div, counted, gib
-from planner.sizing.options import Option, Sizing
+from planner.sizing.options import Sizing, SizingOption
 from planner.sizing.serving import STEP_TOKENS, Serving
 
 CONVERSIONS = {"fp8": "--quantization fp8", "fp32": "--dtype float32"}  # of 16-bit weights, as they load
@@ -26,7 +26,7 @@ class ServeCommand(NamedTuple):
         return " \\\n  ".join((f"vllm serve {self.model}", *self.flags))
 
 
-def serve_command(sizing: Sizing, option: Option) -> ServeCommand | None:
+def serve_command(sizing: Sizing, option: SizingOption) -> ServeCommand | None:
     """The command for one replica. There is none for a set-up that does not fit."""
     model, serving = sizing.model, option.detailed
     if not (isinstance(serving, Serving) and option.fits):
@@ -60,11 +60,11 @@ def serve_command(sizing: Sizing, option: Option) -> ServeCommand | None:
     return ServeCommand(name, flags, notes)
 
 
-def _machines(option: Option, serving: Serving) -> int:
+def _machines(option: SizingOption, serving: Serving) -> int:
     return ceil_div(serving.count // serving.replicas, option.supply.gpu.per_machine)
 
 
-def _layout_flags(option: Option, serving: Serving) -> dict[str, str]:
+def _layout_flags(option: SizingOption, serving: Serving) -> dict[str, str]:
     flags = {f"--tensor-parallel-size {serving.tensor_parallel}": _("The GPUs that share each layer.")}
     if serving.pipeline_parallel > 1:
         flags[f"--pipeline-parallel-size {serving.pipeline_parallel}"] = _("The layers are split in stages.")

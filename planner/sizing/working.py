@@ -8,7 +8,7 @@ from planner.sizing.figures import LabelledValue, parallelism
 from planner.sizing.job import CHOICES, Job
 from planner.sizing.model import Model
 from planner.sizing.numbers import MIB, abbreviated, gb, gb_or_tb, gib, rounded
-from planner.sizing.options import Option, Sizing
+from planner.sizing.options import Sizing, SizingOption
 from planner.sizing.serving import Serving
 from planner.sizing.serving_text import speed_working
 from planner.sizing.training import Training
@@ -45,13 +45,13 @@ def model_lines(model: Model, job: Job) -> list[LabelledValue]:
     ]
 
 
-def _usable_memory(option: Option, detailed: Serving | Training) -> LabelledValue:
+def _usable_memory(option: SizingOption, detailed: Serving | Training) -> LabelledValue:
     text = _("{total:,} MiB as the driver reports − 512 MiB that it reserves = {usable}")
     value = text.format(total=option.supply.gpu.memory_mib, usable=gib(detailed.capacity_bytes))
     return _("Usable memory per GPU"), value
 
 
-def _serving(sizing: Sizing, option: Option, detailed: Serving) -> list[LabelledValue]:
+def _serving(sizing: Sizing, option: SizingOption, detailed: Serving) -> list[LabelledValue]:
     job, architecture = sizing.job, sizing.model.architecture
     split = parallelism(sizing, option)
     if option.count > 1:

@@ -21,7 +21,7 @@ from planner.sizing.answer import SizingResult
 from planner.sizing.cost import Lot, Supply
 from planner.sizing.counts import sold_count
 from planner.sizing.numbers import GB, ceil_div, gb, gib
-from planner.sizing.options import Option
+from planner.sizing.options import SizingOption
 from planner.sizing.presets import PRESETS
 from planner.sizing.serving_text import describe_lengths, token_cost_lines
 from planner.sizing.vllm import serve_command
@@ -39,7 +39,7 @@ class MemoryBar:
     capacity_at: str
 
 
-def memory_bar(answer: SizingResult, option: Option) -> MemoryBar:
+def memory_bar(answer: SizingResult, option: SizingOption) -> MemoryBar:
     if option.detailed:
         parts = figures.memory_segments(option.detailed, option.open_requests or answer.question.job.requests)
         capacity, format_size = option.detailed.capacity_bytes, gib
@@ -117,7 +117,7 @@ def _as_shown(planned: PlannedSizing) -> SizingResult:
     return replace(answer, focus=planned.option_on(need.gpu.name, need.count))
 
 
-def _at_price_of(plan: Plan, option: Option) -> Option:
+def _at_price_of(plan: Plan, option: SizingOption) -> SizingOption:
     gpu, lots = option.supply.gpu, (Lot(plan.count, plan.count, plan.price),)
     supply = Supply(gpu, lots=lots) if plan.block else Supply(gpu, plan.price, free_in_one_vm=plan.count)
     return replace(option, supply=replace(supply, eu_regions=option.supply.eu_regions))
@@ -141,12 +141,12 @@ def _recommended_instead(form: SizingPageForm, planned: PlannedSizing) -> dict[s
     }
 
 
-def _url_of(form: SizingPageForm, answer: SizingResult, option: Option) -> str:
+def _url_of(form: SizingPageForm, answer: SizingResult, option: SizingOption) -> str:
     set_up = answer.question.set_up
     return f"?{form.query(gpu=option.name, count=None if set_up.gpu else set_up.count)}"
 
 
-def _row(form: SizingPageForm, planned: PlannedSizing, option: Option) -> dict[str, Any]:
+def _row(form: SizingPageForm, planned: PlannedSizing, option: SizingOption) -> dict[str, Any]:
     """One GPU type: its cheapest plan if it has one, and otherwise the fewest GPUs that would do."""
     answer, result = planned.sizing, planned.on_every_gpu
     plan, best = result.cheapest_on(option.name), answer.recommendation
@@ -173,7 +173,7 @@ def _row(form: SizingPageForm, planned: PlannedSizing, option: Option) -> dict[s
     }
 
 
-def _availability(option: Option, planned: PlannedSizing) -> str:
+def _availability(option: SizingOption, planned: PlannedSizing) -> str:
     """Of a type with no plan. Sizing calls a block reservable without asking for how long it is free."""
     if planned.can_plan and option.supply.has(option.count) and option.count > option.supply.free_in_one_vm:
         return _("Not free for this job")
@@ -195,7 +195,7 @@ def _comparison(planned: PlannedSizing) -> dict[str, Any] | None:
     }
 
 
-def _comparison_lines(planned: PlannedSizing, option: Option) -> list[figures.LabelledValue]:
+def _comparison_lines(planned: PlannedSizing, option: SizingOption) -> list[figures.LabelledValue]:
     if not planned.can_plan:
         return figures.comparison_lines(
             planned.sizing.sizing, option, costs=figures.cost_lines(option, bookable_only=True)

@@ -22,7 +22,7 @@ DIMENSIONS = {"month": "Month", "gpu": "GPU", "region": "Region", "owner": "Owne
 
 
 @dataclass(frozen=True)
-class Report:
+class MoneyReport:
     tab: str
     ledger: Callable[[Term], Ledger]
     counts: str
@@ -35,7 +35,7 @@ class Report:
 
 
 REPORTS = {
-    "booked": Report(
+    "booked": MoneyReport(
         "Booked",
         booked_revenue,
         "reservation",
@@ -43,14 +43,16 @@ REPORTS = {
         (*PERIODS,),
         ("month", "gpu", "region", "owner"),
     ),
-    "pipeline": Report("Pipeline", lambda _: pipeline(), "request", ("Quoted", "Not yet quoted"), ("all",)),
-    "prices": Report(
+    "pipeline": MoneyReport(
+        "Pipeline", lambda _: pipeline(), "request", ("Quoted", "Not yet quoted"), ("all",)
+    ),
+    "prices": MoneyReport(
         "Prices", realised_prices, "reservation", ("Realised", "At list price"), (*PERIODS,), hourly=True
     ),
-    "renewals": Report(
+    "renewals": MoneyReport(
         "Renewals", up_for_renewal, "reservation", ("In talks", "Not yet asked"), ("next", "all")
     ),
-    "idle": Report(
+    "idle": MoneyReport(
         "Idle",
         idle_gpus,
         "block",
@@ -103,7 +105,7 @@ def _window(period: str, *, from_today: bool) -> Term:
     }[period]
 
 
-def _csv_rows(report: Report, ledger: Ledger) -> Iterator[list[object]]:
+def _csv_rows(report: MoneyReport, ledger: Ledger) -> Iterator[list[object]]:
     """A row for each month, GPU, region and owner. One that has no price has no currency and no amounts."""
     last = "block" if "block" in report.dimensions else "owner"
     amounts = [label.lower().replace(" ", "_") for label in report.amounts]

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from inventory.clusters.kubernetes.dra import Gpu, count_gpus, gpus_by_node
+from inventory.clusters.kubernetes.dra import DraGpu, count_gpus, gpus_by_node
 from inventory.clusters.kubernetes.objects import Node, thousandths
 from inventory.clusters.kubernetes.plugins import count_resources, gpu_resources
 from inventory.clusters.kubernetes.policy import Policy
-from inventory.clusters.machines import Machine, Survey, one_per_type
+from inventory.clusters.machines import ClusterMachine, Survey, one_per_type
 from inventory.common.errors import Refused
 
 KINDS = ("Node", "Pod", "ResourceSlice", "ResourceClaim")
@@ -37,7 +37,9 @@ def count(stores: Mapping[str, Any], policy: Policy) -> Survey:
     return Survey(sorted(machines, key=lambda machine: machine.name), cautions)
 
 
-def _count_node(node: Node, used: Mapping[str, int], devices: list[Gpu], policy: Policy) -> list[Machine]:
+def _count_node(
+    node: Node, used: Mapping[str, int], devices: list[DraGpu], policy: Policy
+) -> list[ClusterMachine]:
     resources = gpu_resources(node, policy)
     if devices and not any(resources.values()):
         entries = one_per_type(count_gpus(node.metadata.name, devices))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from inventory.clusters.kubernetes.objects import Device, ResourceClaim, ResourceSlice, SliceSpec
 from inventory.clusters.kubernetes.policy import Policy
-from inventory.clusters.machines import Machine, not_whole, part_of_a_gpu, subtract
+from inventory.clusters.machines import ClusterMachine, not_whole, part_of_a_gpu, subtract
 
 WHOLE_TYPES = ("", "gpu", "amdgpu", "vfio")
 # Two devices that agree in one of these are the same silicon: a GPU and its slice, or its VFIO twin.
@@ -14,7 +14,7 @@ IDENTITIES = {"uuid": "uuid", "parentUUID": "uuid", "pciBusID": "bus", "pciAddr"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Gpu:
+class DraGpu:
     product: str | None
     part: str  # what it is, if less than a GPU
     claimed: bool
@@ -28,7 +28,7 @@ def is_gpu_driver(driver: str) -> bool:
 
 def gpus_by_node(
     slices: Iterable[ResourceSlice], claims: Iterable[ResourceClaim], policy: Policy
-) -> dict[str, list[Gpu]]:
+) -> dict[str, list[DraGpu]]:
     # Device names repeat across pools. Access for monitoring takes nothing from a job.
     taken = defaultdict(set)
     for claim in claims:
@@ -46,7 +46,7 @@ def gpus_by_node(
     return dict(found)
 
 
-def count_gpus(node: str, gpus: list[Gpu]) -> Iterator[Machine]:
+def count_gpus(node: str, gpus: list[DraGpu]) -> Iterator[ClusterMachine]:
     alike = defaultdict(list)
     for gpu in gpus:
         alike[gpu.product, gpu.part].append(gpu)
@@ -55,14 +55,14 @@ def count_gpus(node: str, gpus: list[Gpu]) -> Iterator[Machine]:
         if part:
             yield not_whole(node, product, part)
         elif not all(gpu.pool_is_complete for gpu in group):
-            yield Machine(node, product, 0, "some of its resource slices are missing", counted=False)
+            yield ClusterMachine(node, product, 0, "some of its resource slices are missing", counted=False)
         else:
             yield subtract(node, product, total=len(usable), used=sum(gpu.claimed for gpu in usable))
             if len(usable) < len(group):
-                yield Machine(node, product, 0, f"{len(group) - len(usable)} tainted")
+                yield ClusterMachine(node, product, 0, f"{len(group) - len(usable)} tainted")
 
 
-def _pool_gpus(specs: list[SliceSpec], taken: set[str], policy: Policy) -> Iterator[tuple[str, Gpu]]:
+def _pool_gpus(specs: list[SliceSpec], taken: set[str], policy: Policy) -> Iterator[tuple[str, DraGpu]]:
     """Only a pool's newest generation counts, and only once all its slices are there."""
     newest = max(spec.pool.generation for spec in specs)
     specs = [spec for spec in specs if spec.pool.generation == newest]
@@ -88,7 +88,7 @@ def _pool_gpus(specs: list[SliceSpec], taken: set[str], policy: Policy) -> Itera
         if node := node or device.node_name:
             yield (
                 node,
-                Gpu(
+                DraGpu(
                     product=product,
                     part=part,
                     claimed=not busy.isdisjoint(marks),

@@ -29,11 +29,11 @@ def thousandths(quantity: str | float) -> int:
     return ceil(Decimal(found[1]) * SUFFIXES[found[2]] * 1000)
 
 
-class Part(Struct, rename="camel", frozen=True, gc=False):
+class ObjectPart(Struct, rename="camel", frozen=True, gc=False):
     pass
 
 
-class Metadata(Part, frozen=True):
+class Metadata(ObjectPart, frozen=True):
     name: str = ""
     namespace: str = ""
     uid: str = ""
@@ -41,7 +41,7 @@ class Metadata(Part, frozen=True):
     deletion_timestamp: str = ""
 
 
-class Taint(Part, frozen=True):
+class Taint(ObjectPart, frozen=True):
     key: str
     value: str = ""
     effect: str = "NoSchedule"
@@ -50,39 +50,39 @@ class Taint(Part, frozen=True):
         return f"{self.key}{'=' if self.value else ''}{self.value}:{self.effect}"
 
 
-class Condition(Part, frozen=True):
+class Condition(ObjectPart, frozen=True):
     type: str
     status: str
 
 
-class NodeSpec(Part, frozen=True):
+class NodeSpec(ObjectPart, frozen=True):
     unschedulable: bool = False
     taints: list[Taint] = []
 
 
-class NodeStatus(Part, frozen=True):
+class NodeStatus(ObjectPart, frozen=True):
     capacity: Quantities = {}
     allocatable: Quantities = {}
     conditions: list[Condition] = []
 
 
-class Node(Part, frozen=True):
+class Node(ObjectPart, frozen=True):
     metadata: Metadata
     spec: NodeSpec = NodeSpec()
     status: NodeStatus = NodeStatus()
 
 
-class Resources(Part, frozen=True):
+class Resources(ObjectPart, frozen=True):
     requests: Quantities = {}
     limits: Quantities = {}
 
 
-class Container(Part, frozen=True):
+class Container(ObjectPart, frozen=True):
     resources: Resources = Resources()
     restart_policy: str = ""
 
 
-class PodSpec(Part, frozen=True):
+class PodSpec(ObjectPart, frozen=True):
     node_name: str = ""
     containers: list[Container] = []
     init_containers: list[Container] = []
@@ -92,22 +92,22 @@ class PodSpec(Part, frozen=True):
     resource_claims: list[Any] = []
 
 
-class PodStatus(Part, frozen=True):
+class PodStatus(ObjectPart, frozen=True):
     phase: str = ""
     nominated_node_name: str = ""
 
 
-class Pod(Part, frozen=True):
+class Pod(ObjectPart, frozen=True):
     metadata: Metadata = Metadata()
     spec: PodSpec = PodSpec()
     status: PodStatus = PodStatus()
 
 
-class CounterUse(Part, frozen=True):
+class CounterUse(ObjectPart, frozen=True):
     counter_set: str
 
 
-class Device(Part, frozen=True):
+class Device(ObjectPart, frozen=True):
     name: str = ""
     node_name: str = ""
     attributes: dict[str, dict[str, Any]] = {}
@@ -117,49 +117,49 @@ class Device(Part, frozen=True):
     basic: "Device | None" = None  # before v1beta2, all but the name is in here
 
 
-class Pool(Part, frozen=True):
+class Pool(ObjectPart, frozen=True):
     name: str
     generation: int = 0
     resource_slice_count: int = 1
 
 
-class SliceSpec(Part, frozen=True):
+class SliceSpec(ObjectPart, frozen=True):
     driver: str
     pool: Pool
     node_name: str = ""
     devices: list[Device] = []
 
 
-class ResourceSlice(Part, frozen=True):
+class ResourceSlice(ObjectPart, frozen=True):
     spec: SliceSpec
     metadata: Metadata = Metadata()
 
 
-class AllocatedDevice(Part, frozen=True):
+class AllocatedDevice(ObjectPart, frozen=True):
     driver: str
     pool: str
     device: str
     admin_access: bool = False
 
 
-class AllocatedDevices(Part, frozen=True):
+class AllocatedDevices(ObjectPart, frozen=True):
     results: list[AllocatedDevice] = []
 
 
-class Allocation(Part, frozen=True):
+class DeviceAllocation(ObjectPart, frozen=True):
     devices: AllocatedDevices
 
 
-class ClaimStatus(Part, frozen=True):
-    allocation: Allocation | None = None
+class ClaimStatus(ObjectPart, frozen=True):
+    allocation: DeviceAllocation | None = None
 
 
-class ResourceClaim(Part, frozen=True):
+class ResourceClaim(ObjectPart, frozen=True):
     metadata: Metadata = Metadata()
     status: ClaimStatus = ClaimStatus()
 
 
-class ListMetadata(Part, frozen=True):
+class ListMetadata(ObjectPart, frozen=True):
     resource_version: str = ""
     next_page: str = field(name="continue", default="")
     remaining_item_count: int = 0

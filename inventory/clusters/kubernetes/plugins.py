@@ -7,7 +7,7 @@ from itertools import chain
 
 from inventory.clusters.kubernetes.objects import Node, thousandths
 from inventory.clusters.kubernetes.policy import Policy
-from inventory.clusters.machines import Machine, not_whole, part_of_a_gpu, subtract
+from inventory.clusters.machines import ClusterMachine, not_whole, part_of_a_gpu, subtract
 
 # These resources name no model. A label does.
 GENERIC = re.compile(r"nvidia\.com/(p?gpu(\.shared)?|mig-.+)|amd\.com/(gpu|[scdqt]px_nps\d)")
@@ -56,7 +56,7 @@ def gpu_resources(node: Node, policy: Policy) -> dict[str, int]:
 
 def count_resources(
     node: Node, resources: Mapping[str, int], used: Mapping[str, int], policy: Policy
-) -> Iterator[Machine]:
+) -> Iterator[ClusterMachine]:
     name, labels = node.metadata.name, node.metadata.labels
     for resource, total in resources.items():
         vendor, _, model = resource.partition("/")
@@ -73,11 +73,11 @@ def count_resources(
             yield not_whole(name, gpu or None, kind)
         elif generic and total > USUAL_MOST and COUNT_LABEL not in labels:
             reason = f"{total} on one machine may be slices, and no {COUNT_LABEL} label says otherwise"
-            yield Machine(name, gpu or None, 0, reason, counted=False)
+            yield ClusterMachine(name, gpu or None, 0, reason, counted=False)
         elif total:
             yield subtract(name, gpu or None, total=total, used=-(-used.get(resource, 0) // 1000))
         else:
-            yield Machine(name, gpu or None, 0, "no GPU is allocatable")
+            yield ClusterMachine(name, gpu or None, 0, "no GPU is allocatable")
 
 
 @lru_cache(maxsize=1024)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from inventory.clusters.machines import (
-    Machine,
+    ClusterMachine,
     Survey,
     not_whole,
     one_per_type,
@@ -35,7 +35,7 @@ SUFFIXES = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Node:
+class SlurmNode:
     """None stands for a figure that the output does not have."""
 
     name: str
@@ -64,14 +64,14 @@ class ClosedPartition:
     name: str
 
 
-Record = Node | ClosedPartition
+Record = SlurmNode | ClosedPartition
 
 
 def count(records: Iterable[Record], *, partitions: Collection[str] = ()) -> Survey:
-    nodes: dict[str, list[Node]] = {}  # sinfo has a row for each of a node's partitions
+    nodes: dict[str, list[SlurmNode]] = {}  # sinfo has a row for each of a node's partitions
     closed = set()
     for record in records:
-        if isinstance(record, Node):
+        if isinstance(record, SlurmNode):
             nodes.setdefault(record.name, []).append(record)
         else:
             closed.add(record.name)
@@ -87,7 +87,7 @@ def count(records: Iterable[Record], *, partitions: Collection[str] = ()) -> Sur
     ]
     if partitions and existing.isdisjoint(partitions):
         raise Refused(cautions[0])
-    machines: list[Machine] = []
+    machines: list[ClusterMachine] = []
     for rows in nodes.values():
         own = {name for row in rows for name in row.partitions}
         if partitions and not (own := own.intersection(partitions)):
@@ -102,7 +102,7 @@ def count(records: Iterable[Record], *, partitions: Collection[str] = ()) -> Sur
     return Survey(machines, cautions)
 
 
-def _count_node(node: Node, barrier: str) -> list[Machine]:
+def _count_node(node: SlurmNode, barrier: str) -> list[ClusterMachine]:
     entries = one_per_type(_count_types(node))
     if "UNKNOWN" in node.states:
         return [replace(entry, free=0, reason="its state is unknown", counted=False) for entry in entries]
@@ -122,7 +122,7 @@ def _count_node(node: Node, barrier: str) -> list[Machine]:
     ]
 
 
-def _count_types(node: Node) -> Iterator[Machine]:
+def _count_types(node: SlurmNode) -> Iterator[ClusterMachine]:
     fitted = read_gres(node.gres)
     gpus = [gres for gres in fitted if gres.name == "gpu"]
     for gpu in dict.fromkeys(gres.type for gres in gpus):
@@ -130,18 +130,18 @@ def _count_types(node: Node) -> Iterator[Machine]:
         if kind := part_of_a_gpu(gpu) or ("shared GPUs" if any(gres.no_consume for gres in own) else ""):
             yield not_whole(node.name, gpu, kind)
         elif any(gres.count is None for gres in own):
-            yield Machine(
+            yield ClusterMachine(
                 node.name, gpu, 0, "its GPUs have no count: is the column cut short?", counted=False
             )
         elif (used := _used(node, gpu, fitted)) is None:
             reason = "in use, and the output does not say by how much: run scontrol with --details"
-            yield Machine(node.name, gpu, 0, reason, counted=False)
+            yield ClusterMachine(node.name, gpu, 0, reason, counted=False)
         else:
             drained = sum(gres.gpus_taken for gres in read_gres(node.gres_drained) if gres.may_be(gpu))
             yield subtract(node.name, gpu, total=sum(gres.count or 0 for gres in own), used=used + drained)
 
 
-def _used(node: Node, gpu: str | None, fitted: list[Gres]) -> int | None:
+def _used(node: SlurmNode, gpu: str | None, fitted: list[Gres]) -> int | None:
     """What is not clearly of another of the node's types counts against this one."""
     types = {(gres.type or "").casefold() for gres in fitted if gres.name == "gpu"}
     used = [

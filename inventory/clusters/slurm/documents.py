@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from inventory.clusters.machines import shorten
-from inventory.clusters.slurm.counting import ClosedPartition, Node, Record
+from inventory.clusters.slurm.counting import ClosedPartition, Record, SlurmNode
 from inventory.clusters.streams import Stream, WrongFormat, convert
 from inventory.common.errors import Refused
 
@@ -40,7 +40,7 @@ class JsonNode(Struct):
     owner: str | None = None
 
 
-class Section(Struct):
+class SinfoObject(Struct):
     """Any of the objects that a row of `sinfo --json` is made of."""
 
     state: Words = None
@@ -55,15 +55,15 @@ class Section(Struct):
 class Partition(Struct):
     name: str
     state: Words = None
-    partition: Section | None = None  # it holds the state from v0.0.39
+    partition: SinfoObject | None = None  # it holds the state from v0.0.39
 
 
 class SinfoRow(Struct):
-    node: Section
-    nodes: Section
-    gres: Section
-    cpus: Section | None = None
-    memory: Section | None = None
+    node: SinfoObject
+    nodes: SinfoObject
+    gres: SinfoObject
+    cpus: SinfoObject | None = None
+    memory: SinfoObject | None = None
     partition: Partition | None = None
 
 
@@ -84,9 +84,9 @@ def read_documents(stream: Stream) -> Iterator[Record]:
                 yield from _if_closed(partition)
 
 
-def _node(node: JsonNode) -> Node:
+def _node(node: JsonNode) -> SlurmNode:
     memory_left = _less(node.real_memory, node.alloc_memory)
-    return Node(
+    return SlurmNode(
         name=node.name,
         state="+".join(_words(node.state) + node.state_flags),
         gres=node.gres or "",
@@ -106,7 +106,7 @@ def _sinfo_row(row: SinfoRow) -> Iterator[Record]:
     if row.partition:
         yield from _if_closed(row.partition)
     for name in row.nodes.nodes:
-        yield Node(
+        yield SlurmNode(
             name=name,
             state="+".join(_words(row.node.state)),
             gres=str(row.gres.total or ""),

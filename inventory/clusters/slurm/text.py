@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from inventory.clusters.machines import shorten
-from inventory.clusters.slurm.counting import ClosedPartition, Node, Record
+from inventory.clusters.slurm.counting import ClosedPartition, Record, SlurmNode
 from inventory.clusters.slurm.gres import read_gres
 from inventory.clusters.streams import WrongFormat
 from inventory.common.errors import Refused
@@ -82,7 +82,7 @@ def _scontrol(lines: Iterable[str]) -> Iterator[Record]:
         ):
             raise WrongFormat(f"The record of the node “{shorten(fields['NodeName'], 60)}” is cut short.")
         owner = fields.get("Owner", "N/A")
-        yield Node(
+        yield SlurmNode(
             name=fields["NodeName"],
             state=fields["State"],
             gres=fields["Gres"],
@@ -137,7 +137,7 @@ def _sinfo(lines: Iterable[str], *, headings: list[str]) -> Iterator[Record]:
         if row.get("available", "up") != "up":
             yield ClosedPartition(partition)
         cpus = re.fullmatch(r"\d+/(\d{1,9})/\d+/\d+", row.get("cpus", ""))
-        yield Node(
+        yield SlurmNode(
             name=name,
             state=row["state"],
             gres=row["gres"],

@@ -13,7 +13,7 @@ from django.utils.module_loading import import_string
 from inventory.clusters.kubernetes.live import LiveCluster
 from inventory.clusters.machines import Survey, shorten
 from inventory.clusters.options import add_arguments, cluster_for, secret
-from inventory.clusters.reports import Report, Reporter
+from inventory.clusters.reports import ClusterReport, Reporter
 from inventory.clusters.sites import Catalogue, RemoteSite, Site
 from inventory.clusters.watching import Watcher
 from inventory.common.commands import PlainCommand
@@ -91,7 +91,7 @@ class Command(PlainCommand):
         self.cautioned = cautions
         self._show(report)
 
-    def _show(self, report: Report) -> None:
+    def _show(self, report: ClusterReport) -> None:
         """Print the report, unless it repeats the last."""
         shown = (report.free, report.machines if self.options.json or self.options.dry_run else None)
         if shown == self.shown:
@@ -115,7 +115,7 @@ class Command(PlainCommand):
             self.stdout.write(f"{self._time()}Reported {self._summary(report)}, as “{self.source}”.")
         self.stdout.flush()
 
-    def _summary(self, report: Report) -> str:
+    def _summary(self, report: ClusterReport) -> str:
         types = [
             f"{sum(free):,} × {gpu} free, at most {free[0]} on one machine" if free else f"no {gpu} free"
             for gpu, free in report.free.items()
@@ -129,7 +129,7 @@ class Command(PlainCommand):
         return f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ} " if self.options.watch else ""
 
 
-def _table(report: Report) -> str:
+def _table(report: ClusterReport) -> str:
     rows = [("Machine", "GPU", "Type", "Free", "Why")] + [
         (
             shorten(each.name),

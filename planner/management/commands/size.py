@@ -11,7 +11,7 @@ from planner.sizing.counts import describe_route
 from planner.sizing.frontier import cost_curves, headline_speeds
 from planner.sizing.job import CHOICES
 from planner.sizing.model import Model
-from planner.sizing.options import Option
+from planner.sizing.options import SizingOption
 from planner.sizing.presets import PRESETS
 from planner.sizing.report import report, shown_options
 from planner.sizing.serving_text import describe_lengths, format_token_cost
@@ -101,7 +101,7 @@ def _serve_command(answer: SizingResult) -> str:
     return "\n".join(("Start it with vLLM", command.lines, *command.notes)) if command else ""
 
 
-def _row(answer: SizingResult, option: Option) -> tuple[str, str, str]:
+def _row(answer: SizingResult, option: SizingOption) -> tuple[str, str, str]:
     cut = option.first_cut
     rough = f"{cut.count:,} ({cut.memory_gb:,} GB): {figures.first_cut_layout(answer.sizing, option)}"
     if option.detailed is None:

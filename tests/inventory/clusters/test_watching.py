@@ -13,7 +13,7 @@ from django.core.management import CommandError, load_command_class
 
 from benchmarks.kubernetes_objects import node, pod
 from inventory.clusters import watching
-from inventory.clusters.machines import Machine, Survey
+from inventory.clusters.machines import ClusterMachine, Survey
 from inventory.clusters.watching import Watcher, require_recent
 from inventory.common.errors import Refused
 from inventory.models import Stock
@@ -52,7 +52,7 @@ def test_a_change_goes_at_once_the_same_when_due_and_a_fault_is_told_once(monkey
     def survey():
         if free is None:
             raise Refused("It is down.")
-        return Survey([Machine("h1", "h100", free, "")])
+        return Survey([ClusterMachine("h1", "h100", free, "")])
 
     watcher = Watcher(survey=survey, deliver=lambda _: delivered.append(now[0]), say=said.append, interval=1)
     for now[0], free in [(0, 8), (1, 8), (2, 5), (21, 5), (22, 5), (23, None), (60, None), (61, 5)]:  # noqa: B007
