@@ -17,7 +17,7 @@ from planner.admin.offers import initial_offer
 from planner.models.quotes import latest_quote
 from planner.models.requests import Request
 from planner.requests.facts import answer_and_quote_facts
-from planner.sales import quotes
+from planner.sales import queue, quotes
 
 TEMPLATE = "planner/admin/offer.html"
 
@@ -42,8 +42,14 @@ def offer_page(desk: DeskAdmin, request: HttpRequest, gpu_request: Request) -> H
         return desk.page(request, TEMPLATE, form=style_form(form), figures=figures, **context)
 
     def act() -> str:
+        actor = actor_of(request)
         try:
-            quote = quotes.offer_lines(request=gpu_request, actor=actor_of(request), **form.offer_arguments())
+            quote = quotes.offer_lines(
+                request=gpu_request,
+                actor=actor,
+                salesperson=queue.salesperson_named(actor),
+                **form.offer_arguments(),
+            )
         except Refused as refusal:
             if form.show_at_field(refusal):
                 raise Refused("Nothing is held, and no quote was sent. See the message below.") from None

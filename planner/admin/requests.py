@@ -193,7 +193,7 @@ class RequestAdmin(QueueAdmin):
             )
         data = {name: form.cleaned_data[name] for name in ("name", "email", "company", "notes", "submission")}
         actor = actor_of(request)
-        owner = queue.salespeople().filter(username=request.user.get_username()).first()
+        owner = queue.salesperson_named(actor)
         data |= {"need": form.need(), "answers": form.answers()}
         with transaction.atomic():
             with in_language(form.cleaned_data["language"] or ENGLISH):

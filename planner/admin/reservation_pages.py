@@ -21,7 +21,7 @@ from inventory.reservations import give_back, whole_value
 from planner.admin.emailed import who_is_emailed
 from planner.admin.offer_forms import unreadable
 from planner.models.quotes import Quote
-from planner.sales import renewals
+from planner.sales import queue, renewals
 from planner.sales.contacts import people_of
 from planner.sales.drafts import Draft
 from planner.sales.renewal_forms import FirstRefusalForm, FollowingForm
@@ -40,7 +40,8 @@ def following_page(
     form, sent = kind(request.POST or None, reservation=reservation), list[Quote]()
 
     def act() -> str:
-        sent.append(quote := form.offer(actor=actor_of(request)))
+        actor = actor_of(request)
+        sent.append(quote := form.offer(actor=actor, salesperson=queue.salesperson_named(actor)))
         is_sent = settings.EMAIL_URL and quote.request.has_address
         fate = f"is on its way to {quote.request.email}" if is_sent else "is saved for you to pass on"
         return f"Quote {quote} for {quote.total} {fate}, and the GPUs are held."

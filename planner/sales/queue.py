@@ -61,6 +61,11 @@ def salespeople() -> QuerySet[User]:
     return staff.distinct().order_by("username")
 
 
+def salesperson_named(login: str) -> User | None:
+    """The member of staff with this login, if they can own a request."""
+    return salespeople().filter(username=login).first()
+
+
 def is_overdue() -> Q:
     unanswered = Q(status=Request.Status.NEW, created_at__lt=timezone.now() - TIME_TO_FIRST_ANSWER)
     return Q(next_action_on__lt=today()) | (unanswered & Q(next_action_on=None))

@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from django.conf import settings
+from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -25,7 +26,7 @@ from inventory.room import room_for
 from planner.models.quotes import Quote, latest_quote
 from planner.models.requests import Request
 from planner.models.wording import AS_SCHEDULED, IN_THE_CONTRACT, QuoteWording
-from planner.sales import notices
+from planner.sales import notices, queue
 from planner.sales.drafts import Draft, ExtraOffer, LineOffer, following
 from planner.sales.expiry import expiry_after, set_expiry, update_expiry
 from planner.sales.transitions import SALES, Event, apply, close_quote, lock_request, require
@@ -89,6 +90,7 @@ def offer_lines(
     first_refusal_months: int | None = None,
     first_refusal_until: date | None = None,
     replaces: int | None = None,
+    salesperson: User | None = None,
 ) -> Quote:
     """Place the holds, freeze the quote and email it, all or nothing. Refusals are as in `Draft`.
 
@@ -96,6 +98,7 @@ def offer_lines(
     the salesperson saw, or 0 for none: with it, a second click or a colleague's quote is a refusal.
     `valid_days`, `wording` and `confirmation` are the operator's defaults unless they are given.
     First refusal is on the months after the lines that end last, and is held with them from now on.
+    A request that has no owner becomes the `salesperson`'s, so replies to the quote go to them.
     """
     request = lock_request(request, also_blocks=[line.block.pk for line in lines])
     require(Event.OFFERED, request)
@@ -111,6 +114,9 @@ def offer_lines(
         close_quote(previous, Quote.Status.REPLACED, actor=actor)
 
     _require_one_renewal(lines)
+    if salesperson and not request.owner_id:
+        queue.assign(request=request, owner=salesperson, actor=actor)
+        request.owner = salesperson
     with_refusal = bool(first_refusal_months or first_refusal_until)
     group = request.reference if len(lines) > 1 or with_refusal else ""
     placed = _hold(request, lines, previous, days=valid_days or defaults.valid_days, group=group, actor=actor)

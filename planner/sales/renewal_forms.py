@@ -4,6 +4,7 @@ from decimal import Decimal
 from typing import Any
 
 from django import forms
+from django.contrib.auth.models import User
 
 from inventory.common.admin import DECIMALS
 from inventory.common.errors import Refused
@@ -68,12 +69,18 @@ class FollowingForm(FirstRefusalForm):
         price = self.cleaned_data["price_per_gpu_hour"]
         return [renewals.at_price(line, price) for line in self.unpriced_lines()]
 
-    def offer(self, *, actor: str) -> Quote:
+    def offer(self, *, actor: str, salesperson: User | None = None) -> Quote:
         email = self.cleaned_data["email"]
         known = (person for person in self.people if person.email.lower() == email.lower())
         contact = next(known, Recipient("", email)) if email else None
         try:
-            return renewals.offer(lines=self.lines(), contact=contact, actor=actor, **self.first_refusal())
+            return renewals.offer(
+                lines=self.lines(),
+                contact=contact,
+                actor=actor,
+                salesperson=salesperson,
+                **self.first_refusal(),
+            )
         except Refused as refusal:
             refusal.field = "price_per_gpu_hour" if refusal.field == "price" else refusal.field
             raise
