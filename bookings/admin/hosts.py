@@ -95,6 +95,12 @@ class HostAdmin(DeskAdmin):
             details += ["next_free_slot", "private_feed"] if may_edit(request, obj) else ["next_free_slot"]
         return [(None, {"fields": details}), ("Booking rules", {"fields": rules})]
 
+    def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
+        """The first host is most likely whoever sets up, and without a login they get no owner's calls."""
+        user: Any = request.user
+        own = {"user": user.pk, "name": user.get_full_name(), "email": user.email}
+        return ({} if Host.objects.exists() else own) | super().get_changeform_initial_data(request)
+
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         if db_field.name == "user":
             kwargs["queryset"] = get_user_model().objects.filter(is_staff=True)

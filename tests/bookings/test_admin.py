@@ -235,3 +235,13 @@ def test_the_list_names_the_time_zone_of_each_call(client, sign_in):
         f"{clock.span(call.start)}, {clock.label}"
         in client.get(reverse("admin:bookings_call_changelist")).text
     )
+
+
+def test_only_the_first_host_starts_as_whoever_adds_it(admin_client, admin_user):
+    def initial():
+        form = admin_client.get(reverse("admin:bookings_host_add")).context["adminform"].form
+        return form["user"].value(), form["email"].value() or ""
+
+    assert initial() == (admin_user.pk, admin_user.email)
+    HostFactory()
+    assert initial() == (None, "")

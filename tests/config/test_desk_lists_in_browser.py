@@ -71,3 +71,10 @@ def test_no_list_scrolls_sideways_on_a_laptop_or_a_phone(page):
             if overflow := page.evaluate(OVERFLOW):
                 too_wide[name, width] = overflow
     assert not too_wide, "\n".join(map(str, too_wide.items()))
+
+
+def test_the_setup_steps_have_a_phones_whole_width(open_page):
+    page = open_page(viewport={"width": 390, "height": 800})
+    log_in(page, StaffFactory(is_superuser=True))
+    step = page.locator("#setup li").first
+    assert step.locator("p").bounding_box()["width"] > 0.9 * step.bounding_box()["width"]
