@@ -12,4 +12,5 @@ class PlannerConfig(AppConfig):
         import_module("planner.requests.lifecycle")
         import_module("planner.customers.links")
         import_module("planner.sales.notices")
+        import_module("planner.sales.maintenance_notices")
         import_module("planner.order_form.documents")  # and this what some of them carry

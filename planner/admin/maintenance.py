@@ -13,12 +13,12 @@ from inventory import holds
 from inventory.common.admin import DeskAdmin, admin_url, locked_on_post, two_lines
 from inventory.common.history import actor_of, history_of
 from inventory.common.terms import today
-from inventory.maintenance import put_back, shortage_in
+from inventory.maintenance import shortage_in
 from inventory.maintenance_form import MaintenanceForm
 from inventory.models import Allocation, Maintenance
 from planner.admin.emailed import who_is_emailed
 from planner.sales.contacts import people_of
-from planner.sales.reservation_notices import tell_of_maintenance
+from planner.sales.maintenance_notices import call_off_maintenance, tell_of_maintenance, who_expects
 
 
 @admin.register(Maintenance)
@@ -133,15 +133,20 @@ class MaintenanceAdmin(DeskAdmin):
     @locked_on_post
     def finish(self, request: HttpRequest, object_id: str) -> HttpResponse:
         window = self.find(request, object_id)
+        told = [each.person.email for each in who_expects(window)]
+        emailed = who_is_emailed(told) if told else "No customer has been told of it, so nobody is emailed."
+
+        def act() -> str:
+            call_off_maintenance(window=window, actor=actor_of(request))
+            return f"The GPUs of {window} are back in service. {emailed}"
+
         return self.ask_about(
             request,
             window,
             "Put the GPUs back",
             f"The {window.count:,} GPUs of {window.block} are in service from today, and can be sold again. "
-            "Customers who were told of it are not emailed again.",
-            act=lambda: (
-                f"The GPUs of {put_back(window=window, actor=actor_of(request))} are back in service."
-            ),
+            f"{emailed}",
+            act=act,
             facts=_facts(window),
         )
 

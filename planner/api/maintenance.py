@@ -13,10 +13,10 @@ from inventory.api.holds import Commitment
 from inventory.common.forms import require_valid
 from inventory.common.history import actor_of
 from inventory.common.schemas import Count, UpdatedSince
-from inventory.maintenance import put_back, shortage_in
+from inventory.maintenance import shortage_in
 from inventory.maintenance_form import MaintenanceForm
 from inventory.models import Allocation, AllocationQuerySet
-from planner.sales.reservation_notices import tell_of_maintenance
+from planner.sales.maintenance_notices import call_off_maintenance, tell_of_maintenance
 
 router = Router(tags=["Maintenance"])
 
@@ -66,9 +66,12 @@ def list_maintenance(request: HttpRequest, updated_since: UpdatedSince = None) -
 
 @router.delete("maintenance/{reference}", response=Window, summary="Put the GPUs back")
 def end_maintenance(request: HttpRequest, reference: str) -> Allocation:
-    """They are in service from today. A window that had not begun before today is cancelled."""
+    """They are in service from today. A window that had not begun before today is cancelled.
+
+    Customers who were told of it are emailed.
+    """
     if window := _windows().filter(reference=reference).first():
-        return put_back(window=window, actor=actor_of(request))
+        return call_off_maintenance(window=window, actor=actor_of(request))
     raise Http404("There is no maintenance with this reference.")
 
 

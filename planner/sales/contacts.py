@@ -13,6 +13,7 @@ class Recipient(NamedTuple):
     name: str
     email: str
     language: str = ENGLISH
+    contact_id: int | None = None
 
 
 def people_of(reservation: Allocation) -> list[Recipient]:
@@ -24,7 +25,8 @@ def people_of(reservation: Allocation) -> list[Recipient]:
     if reservation.sold_to is None:
         return [asked] if asked else []
     contacts = [
-        Recipient(each.name, each.email, each.language) for each in reservation.sold_to.contacts.all()
+        Recipient(each.name, each.email, each.language, each.pk)
+        for each in reservation.sold_to.contacts.all()
     ]
     return sorted(contacts, key=lambda each: not asked or each.email != asked.email.lower())
 

@@ -130,7 +130,7 @@ def offer(*, lines: Sequence[LineOffer], actor: str, contact: Recipient | None =
     if short := next((each for each in map(outlook, lines) if not each.fits), None):
         raise DoesNotFit(short)
     if (request := open_request_for(first)) is None:
-        name, email, language = contact or next(iter(people_of(first.follows)), Recipient("", ""))
+        name, email, language, _id = contact or next(iter(people_of(first.follows)), Recipient("", ""))
         fields = _request_fields(first)
         name = name or fields["company"] or str(first.follows)
         request = record_request(name=name, email=email, language=language, actor=actor, **fields)

@@ -1,33 +1,24 @@
-"""The emails about a reservation that was changed, is about to end, or is affected by maintenance."""
+"""The emails about a reservation that was changed, or is about to end."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from django.db import transaction
 from django.urls import reverse
 from django.utils.functional import lazy
 from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 
-from inventory import holds
-from inventory.common.actions import Action
 from inventory.common.admin import admin_url
-from inventory.common.history import log_action
 from inventory.common.language import ENGLISH, in_language
 from inventory.common.terms import Term, long_date
-from inventory.maintenance import shortage_in
 from inventory.models import Allocation
 from inventory.reservations import parts_of, whole_value
 from notifications.links import absolute
 from notifications.models.messages import Message
 from notifications.outbox import always_true, queue_email, still_true
-from planner.sales.contacts import owner_address, people_of
+from planner.sales.contacts import Recipient, owner_address, people_of
 
 CHANGED, RENEWAL_DUE = "reservation.changed", "reservation.renewal_due"
-MAINTENANCE = "maintenance.notice"
-
-TOLD = Action("maintenance.told", "Emailed the customers of {reservations:list}.")
-TOLD_OF = Action("allocation.told_of_maintenance", "Emailed the customer about maintenance {window}.")
 
 always_true(CHANGED)
 
@@ -36,12 +27,6 @@ always_true(CHANGED)
 def is_still_to_renew(message: Message) -> bool:
     reservation = Allocation.objects.to_renew().filter(pk__in=[message.object_id]).first()
     return reservation is not None and message.key.startswith(_key(reservation))
-
-
-@still_true(MAINTENANCE)
-def window_is_unchanged(message: Message) -> bool:
-    window = Allocation.objects.live().filter(reference=message.key.partition(":")[0]).first()
-    return window is not None and message.key.startswith(_key(window))
 
 
 def reservation_changed(reservation: Allocation) -> None:
@@ -76,34 +61,12 @@ def renewal_due(reservations: Sequence[Allocation], *, days: int) -> None:
     )
 
 
-@transaction.atomic
-def tell_of_maintenance(*, window: Allocation, actor: str) -> list[Allocation]:
-    """Email each affected customer once about the window as it now is. Returns those with no address."""
-    window = holds.lock_allocation(window)
-    affected = shortage_in(window).reservations
-    told = [each for each in affected if people_of(each)]
-    subject = format_lazy(_("Maintenance may affect your GPUs from {term}"), term=window.term)
-    for reservation in told:
-        same = [each for each in told if each.sold_to_id and each.sold_to_id == reservation.sold_to_id]
-        if reservation == (same := same or [reservation])[0]:
-            key = f"{_key(window)}{reservation.pk}"
-            _email_customer(
-                reservation, MAINTENANCE, subject, "maintenance", key=key, window=window, reservations=same
-            )
-        log_action(reservation, TOLD_OF, actor=actor, window=window)
-    if told:
-        log_action(window, TOLD, actor=actor, reservations=[each.reference for each in told])
-    return [each for each in affected if each not in told]
-
-
 def _has_changed(reservation: Allocation) -> object:
     return format_lazy(_("Your reservation {reservation} has changed"), reservation=reservation)
 
 
 def _key(allocation: Allocation) -> str:
     """What a message's key starts with, so that its check can tell whether the figures still stand."""
-    if allocation.is_maintenance:
-        return f"{allocation}:{allocation.start:%y%m%d}:{allocation.term.days}:{allocation.count}:"
     return f"renewal:{allocation.pk}:{allocation.end}:"
 
 
@@ -115,22 +78,34 @@ def _email_customer(
     key: str = "",
     **context: object,
 ) -> None:
-    """Email each contact in their language, which a lazy subject follows. It holds no private link."""
+    for position, person in enumerate(people_of(reservation)):
+        email_person(person, reservation, kind, subject, template, key and f"{key}:{position}", **context)
+
+
+def email_person(
+    person: Recipient,
+    reservation: Allocation,
+    kind: str,
+    subject: object,
+    template: str,
+    key: str = "",
+    **context: object,
+) -> None:
+    """Email a contact in their language, which a lazy subject follows. It holds no private link."""
     context |= {"reservation": reservation}
     if reservation.sold_to_id:
         context["url"] = absolute(reverse("planner:account_login"))
-    for position, person in enumerate(people_of(reservation)):
-        with in_language(person.language):
-            queue_email(
-                kind=kind,
-                to=person.email,
-                subject=str(subject),
-                template=f"planner/email/{template}.txt",
-                context={"person": person, **context},
-                about=reservation,
-                key=key and f"{key}:{position}",
-                reply_to=owner_address(reservation),
-            )
+    with in_language(person.language):
+        queue_email(
+            kind=kind,
+            to=person.email,
+            subject=str(subject),
+            template=f"planner/email/{template}.txt",
+            context={"person": person, **context},
+            about=reservation,
+            key=key,
+            reply_to=owner_address(reservation),
+        )
 
 
 def _email_owner(

@@ -5,6 +5,7 @@ from datetime import date
 import pytest
 from django.core.management import call_command
 from django.urls import reverse
+from django.utils import timezone
 
 from config.security import roles
 from inventory import holds
@@ -12,8 +13,10 @@ from inventory.blocks import save_block
 from inventory.common.terms import Length, Term
 from inventory.maintenance import put_back, take_out
 from inventory.models import Allocation
+from notifications.models.messages import Message
+from notifications.outbox import prune
 from planner.sales.drafts import LineOffer
-from planner.sales.reservation_notices import window_is_unchanged
+from planner.sales.maintenance_notices import call_off_maintenance, tell_of_maintenance, window_is_unchanged
 from planner.sales.slips import plan_slip, slip_block
 from tests.inventory.factories import ReservationFactory
 from tests.planner.desk.deals import END, JUNE, MARCH, YEAR, deal, holds_of
@@ -145,3 +148,75 @@ def test_the_desk_puts_gpus_back_and_lists_each_window_with_its_stage(fra, sales
     assert free(fra, DAYS) == 248
     listed = sales.get(reverse("admin:inventory_maintenance_changelist")).text
     assert all(each in listed for each in ("Planned", "8 × H100", str(DAYS)))
+
+
+def announce(window):
+    tell_of_maintenance(window=window, actor="staff")
+    Message.objects.filter(status="pending").update(status="sent", finished_at=timezone.now())
+    return window
+
+
+def test_a_cancellation_goes_once_to_those_who_were_told_even_months_later(
+    fra, tenants, staff_api, time_machine
+):
+    contacts = tenants[0].sold_to.contacts
+    first = contacts.get()
+    contacts.create(email="de@example.com", language="de")
+    left = contacts.create(email="left@example.com")
+    window = announce(out(fra))
+    left.delete()
+    contacts.create(email="joined@example.com")
+    time_machine.move_to(date(2027, 5, 1))
+    prune()
+    assert not emails("maintenance.notice")
+    for _ in range(2):
+        assert staff_api.delete(f"/api/v1/maintenance/{window}").status_code == 200
+    english, german = emails("maintenance.called_off")
+    assert (english.recipient, german.recipient) == (first.email, "de@example.com")
+    assert "from 1 June 2027 to 2 June 2027 is cancelled" in english.text
+    assert (german.subject, "1. Juni 2027" in german.text) == ("Die Wartung entfällt", True)
+    assert window_is_unchanged(english)
+
+
+@pytest.mark.parametrize("status", ["pending", "failed", "withdrawn"])
+def test_whoever_the_notice_never_reached_hears_of_no_cancellation(fra, tenants, status):
+    window = out(fra)
+    tell_of_maintenance(window=window, actor="staff")
+    Message.objects.update(status=status)
+    call_off_maintenance(window=window, actor="staff")
+    assert not emails("maintenance.called_off")
+    assert not window_is_unchanged(emails("maintenance.notice")[0])
+
+
+def test_an_early_end_names_the_days_that_were_announced_until_the_gpus_go_out_again(
+    fra, tenants, time_machine
+):
+    window = announce(out(fra))
+    longer = {"block": fra, "count": 16, "term": Term(JUNE, date(2027, 6, 9)), "reason": "Late parts"}
+    take_out(instead_of=window, actor="staff", **longer)
+    time_machine.move_to(date(2027, 6, 2))
+    call_off_maintenance(window=window, actor="staff")
+    [email] = emails("maintenance.called_off")
+    assert "from 1 June 2027 to 2 June 2027 is over early" in email.text
+    assert window_is_unchanged(email)
+    take_out(instead_of=window, actor="staff", **longer)
+    assert not window_is_unchanged(email)
+
+
+def test_the_desk_says_who_hears_that_the_gpus_are_back(fra, tenants, sales, settings):
+    settings.EMAIL_URL = "smtp://mail"
+    window = out(fra)
+    finish = reverse("admin:inventory_maintenance_finish", args=[window.pk])
+    assert "nobody is emailed" in sales.get(finish).text
+    announce(window)
+    assert f"An email goes to {tenants[0].sold_to.contacts.get().email}." in sales.get(finish).text
+    assert OpenForm(sales, finish).send()
+    assert len(emails("maintenance.called_off")) == 1
+
+
+def test_a_contact_who_replaces_another_is_told_too(fra, tenants):
+    window, contacts = announce(out(fra)), tenants[0].sold_to.contacts
+    contacts.all().delete()
+    contacts.create(email="joined@example.com")
+    announce(window)
+    assert emails("maintenance.notice")[-1].recipient == "joined@example.com"
