@@ -17,7 +17,7 @@ from inventory.common.language import in_english
 from inventory.forms import CatalogueForm
 from inventory.models import Market
 from inventory.needs import Place
-from planner.requests.questions import QuestionsForm
+from planner.requests.forms import SenderForm
 
 MAX_GUESTS = 5
 
@@ -87,12 +87,7 @@ class MoveForm(ClockForm):
     start = InstantField(label=_("Time"))
 
 
-class ContactForm(QuestionsForm):
-    name = LineField(label=_("Your name"), widget=forms.TextInput({"autocomplete": "name"}))
-    email = EmailAddressField(label=_("Email"), widget=forms.EmailInput({"autocomplete": "email"}))
-    company = LineField(
-        label=_("Company"), required=False, widget=forms.TextInput({"autocomplete": "organization"})
-    )
+class ContactForm(SenderForm):
     notes = FreeTextField(label=_("What would you like to talk about?"))
 
 

@@ -59,7 +59,7 @@ def _notice(endpoint_id: int) -> Message | None:
 
 @in_its_language
 def _notice_for_alert(alert: Alert, context: dict[str, Any]) -> Message:
-    urls = {f"{page}_url": absolute(alert.link(page)) for page in ("alert", "alerts", "unsubscribe")}
+    urls = alert.email_urls()
     return draft_email(
         kind=KIND,
         about=alert,

@@ -12,12 +12,11 @@ from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import path
-from django.utils.http import url_has_allowed_host_and_scheme
 from django_otp.plugins.otp_totp.models import TOTPDevice, default_key
 
 from config.security import second_factor
 from config.security.sign_on.staff import must_sign_on
-from config.security.sign_on.views import has_just_signed_on
+from config.security.sign_on.views import has_just_signed_on, safe_next_url
 from inventory.common.admin import desk_page, style_form
 from inventory.common.fields import LineField
 
@@ -64,9 +63,7 @@ def enter_code(request: HttpRequest) -> HttpResponse:
             )
         request.session.cycle_key()
         django_otp.login(request, device)
-    next_url = request.GET.get("next", "")
-    is_safe = next_url.startswith("/") and url_has_allowed_host_and_scheme(next_url, allowed_hosts=None)
-    return redirect(next_url if is_safe else "admin:index")
+    return redirect(safe_next_url(request))
 
 
 def manage(request: HttpRequest) -> HttpResponse:

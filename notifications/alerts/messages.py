@@ -83,7 +83,7 @@ def _available_subject(vacancy: Vacancy) -> str:
 
 
 def _email(alert: Alert, kind: str, key_suffix: str, subject: str, **context: Any) -> Message:
-    urls = {f"{page}_url": absolute(alert.link(page)) for page in ("alert", "alerts", "unsubscribe")}
+    urls = alert.email_urls()
     email = draft_email(
         kind=kind,
         about=alert,

@@ -15,7 +15,7 @@ from inventory.common.money import Money
 from inventory.common.terms import Length, long_date, today
 from inventory.models import GpuType, Market, Region
 from inventory.needs import Place
-from notifications.links import Linked
+from notifications.links import Linked, absolute
 
 # The fields that say what is waited for. Alerts that agree in them are satisfied together.
 CRITERIA_FIELDS = ["kind", "gpu_id", "count", "size", "min_count", "region_id", "eu_only", "market"]
@@ -133,6 +133,9 @@ class Alert(Tracked, Linked):
     def link(self, page: str) -> str:
         """The private path of `alert`, `confirm`, `alerts` or `unsubscribe`. Each has its own token."""
         return reverse(f"notifications:{page}", kwargs={"token": self.token(page)})
+
+    def email_urls(self) -> dict[str, str]:
+        return {f"{page}_url": absolute(self.link(page)) for page in ("alert", "alerts", "unsubscribe")}
 
     def _gpus(self) -> str:
         gpus = f"{number(self.size)} × {self.gpu}" if self.count else str(self.gpu)

@@ -25,12 +25,15 @@ class NotesForm(forms.Form):
     )
 
 
-class ContactForm(QuestionsForm, NotesForm):
+class SenderForm(QuestionsForm):
     name = LineField(label=_("Your name"), widget=forms.TextInput({"autocomplete": "name"}))
     email = EmailAddressField(label=_("Email"), widget=forms.EmailInput({"autocomplete": "email"}))
     company = LineField(
         label=_("Company"), required=False, widget=forms.TextInput({"autocomplete": "organization"})
     )
+
+
+class ContactForm(SenderForm, NotesForm):
     field_order = ["name", "email", "company", "notes"]
 
     def contact(self) -> dict[str, Any]:

@@ -90,9 +90,7 @@ def decode(content: bytes | str) -> dict[str, Any]:
             _("The config is not UTF-8 text. Give the model's config.json, not its weights.")
         ) from None
     except RecursionError:
-        raise config_error(
-            _("The config is nested more than {most} levels deep.").format(most=MAX_JSON_DEPTH)
-        ) from None
+        raise _too_deep() from None
     except ValueError:
         raise config_error(_("The config contains a number with too many digits.")) from None
 
@@ -103,10 +101,12 @@ def require_object(document: object) -> dict[str, Any]:
             _("This JSON is not a model's config: it must be an object with keys such as hidden_size.")
         )
     if is_too_deep(document):
-        raise config_error(
-            _("The config is nested more than {most} levels deep.").format(most=MAX_JSON_DEPTH)
-        )
+        raise _too_deep()
     return document
+
+
+def _too_deep() -> Refused:
+    return config_error(_("The config is nested more than {most} levels deep.").format(most=MAX_JSON_DEPTH))
 
 
 def _as_number(value: Any) -> Any:

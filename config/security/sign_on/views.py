@@ -23,9 +23,7 @@ def start(request: HttpRequest) -> HttpResponse:
     """Reached by a link: the desk's policy would stop a form from ending at another site."""
     if not staff.is_on():
         raise Http404
-    next_url = request.GET.get("next", "")
-    is_safe = next_url.startswith("/") and url_has_allowed_host_and_scheme(next_url, allowed_hosts=None)
-    next_url = next_url if is_safe else reverse("admin:index")
+    next_url = safe_next_url(request)
     try:
         response = provider.redirect_to_provider(request, callback_url=absolute(reverse("sign_on_callback")))
     except Refused as refusal:
@@ -48,6 +46,12 @@ def callback(request: HttpRequest) -> HttpResponse:
     request.session.set_expiry(SESSION_LENGTH)
     request.session[SIGNED_ON_KEY] = timezone.now().timestamp()
     return redirect(next_url)
+
+
+def safe_next_url(request: HttpRequest) -> str:
+    next_url = request.GET.get("next", "")
+    is_safe = next_url.startswith("/") and url_has_allowed_host_and_scheme(next_url, allowed_hosts=None)
+    return next_url if is_safe else reverse("admin:index")
 
 
 def has_just_signed_on(request: HttpRequest) -> bool:
