@@ -22,7 +22,8 @@ from bookings.models import BusyFeed, Call, Host, Hours
 from bookings.schedules import schedules_of
 from bookings.zones import zone_choices
 from inventory.common.actions import Action
-from inventory.common.admin import CheckboxesField, DeskAdmin, admin_url
+from inventory.common.admin import DeskAdmin, admin_url
+from inventory.common.admin_inputs import CheckboxesField
 from inventory.common.fields import EmailAddressField
 from inventory.common.history import actor_of, log_action
 from notifications.links import absolute

@@ -13,7 +13,8 @@ from unfold import widgets
 
 from bookings.feeds import https_address
 from bookings.models import BusyFeed, DateOverride, Host, Hours
-from inventory.common.admin import DATE_INPUT, DeskInline
+from inventory.common.admin import DeskInline
+from inventory.common.admin_inputs import DATE_INPUT
 from inventory.common.fields import LineField
 from inventory.common.forms import refusals_as_field_errors
 from notifications.http import check_address

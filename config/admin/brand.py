@@ -13,7 +13,8 @@ from config.site.brand.forms import BrandForm
 from config.site.brand.models import Brand
 from config.site.brand.texts import DOCUMENTS, STATEMENTS
 from config.site.embedding.snippets import SnippetForm
-from inventory.common.admin import CHANGED, SingleRowAdmin, style_form
+from inventory.common.admin import CHANGED, SingleRowAdmin
+from inventory.common.admin_inputs import style_form
 from inventory.common.history import actor_of, history_of, log_action
 from inventory.common.language import in_language, locale_of
 from notifications.letterhead import Colours

@@ -17,7 +17,8 @@ from django_otp.plugins.otp_totp.models import TOTPDevice, default_key
 from config.security import second_factor
 from config.security.sign_on.staff import must_sign_on
 from config.security.sign_on.views import has_just_signed_on, safe_next_url
-from inventory.common.admin import desk_page, style_form
+from inventory.common.admin import desk_page
+from inventory.common.admin_inputs import style_form
 from inventory.common.fields import LineField
 
 PENDING_KEY = "second_factor_key"

@@ -18,7 +18,8 @@ from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationFo
 
 from config.security import second_factor
 from config.security.sign_on import staff as sign_on
-from inventory.common.admin import CheckboxesField, DeskAdmin
+from inventory.common.admin import DeskAdmin
+from inventory.common.admin_inputs import CheckboxesField
 from inventory.common.history import actor_of
 
 # django-otp's own screens would show one person's keys to another. Importing them registers them.

@@ -11,7 +11,8 @@ from unfold.decorators import action, display
 
 from config.models import Token
 from config.security.tokens import TokenForm, create_token, revoke_token
-from inventory.common.admin import DeskAdmin, admin_url, style_form
+from inventory.common.admin import DeskAdmin, admin_url
+from inventory.common.admin_inputs import style_form
 from inventory.common.history import actor_of
 
 

@@ -12,7 +12,8 @@ from config.privacy import claims
 from config.privacy.models import Claim
 from config.privacy.person import Person
 from config.privacy.views import download
-from inventory.common.admin import desk_page, style_form
+from inventory.common.admin import desk_page
+from inventory.common.admin_inputs import style_form
 from inventory.common.fields import EmailAddressField
 from inventory.common.history import actor_of
 

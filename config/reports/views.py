@@ -10,7 +10,8 @@ from django.urls import reverse
 from config.reports.demand import LOST_WITHIN, cluster_demand, vm_demand
 from config.reports.funnel import funnel, funnel_by, lost_reasons
 from config.site.checklist import send_test_message
-from inventory.common.admin import admin_url, desk_page, style_form
+from inventory.common.admin import admin_url, desk_page
+from inventory.common.admin_inputs import style_form
 from inventory.common.exports import csv_response
 from inventory.common.fields import EmailAddressField
 

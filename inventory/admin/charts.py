@@ -10,7 +10,8 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseBase
 from django.urls import reverse
 
-from inventory.common.admin import DeskAdmin, style_form
+from inventory.common.admin import DeskAdmin
+from inventory.common.admin_inputs import style_form
 from inventory.common.exports import csv_response
 from inventory.common.terms import Term
 from inventory.models import Allocation, Block, GpuType, Region

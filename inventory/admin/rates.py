@@ -5,7 +5,8 @@ from typing import Any
 from django import forms
 from django.http import HttpRequest
 
-from inventory.common.admin import DECIMALS, DeskInline
+from inventory.common.admin import DeskInline
+from inventory.common.admin_inputs import DECIMALS
 from inventory.common.limits import MAX_RATES
 from inventory.models import Rate
 

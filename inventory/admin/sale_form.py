@@ -1,5 +1,6 @@
 """Whose a hold or a reservation is, and at what price."""
 
+from decimal import Decimal
 from typing import Any
 
 from django import forms
@@ -7,10 +8,9 @@ from django.contrib.auth import get_user_model
 from django.core.validators import RegexValidator
 
 from inventory.admin.catalogue import NameField
-from inventory.common.admin import DECIMALS
+from inventory.common.admin_inputs import price_field
 from inventory.common.codes import CURRENCY_ERRORS, CodeField
 from inventory.common.fields import LineField
-from inventory.common.limits import MAX_PRICE
 from inventory.models import Allocation, Customer
 from inventory.reservations import set_sale_details
 
@@ -25,14 +25,7 @@ class SaleForm(forms.Form):
     sold_to = forms.ModelChoiceField(
         Customer.objects.all(), label="Customer", required=False, empty_label="None"
     )
-    price_per_gpu_hour = forms.DecimalField(
-        label="Agreed price per GPU-hour",
-        required=False,
-        min_value=0,
-        max_value=MAX_PRICE,
-        decimal_places=4,
-        **DECIMALS,
-    )
+    price_per_gpu_hour = price_field("Agreed price per GPU-hour", least=Decimal(0))
     currency = CodeField(
         required=False, validators=[RegexValidator(r"^[A-Z]{3}\Z")], error_messages=CURRENCY_ERRORS
     )

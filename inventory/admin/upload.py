@@ -13,7 +13,8 @@ from django.urls import reverse
 from django_htmx.http import HttpResponseClientRedirect
 from unfold.widgets import UnfoldAdminFileFieldWidget
 
-from inventory.common.admin import DeskAdmin, style_form
+from inventory.common.admin import DeskAdmin
+from inventory.common.admin_inputs import style_form
 from inventory.common.errors import Conflict, Refused
 from inventory.common.history import actor_of
 from inventory.common.http import HtmxHttpRequest

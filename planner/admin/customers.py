@@ -12,7 +12,8 @@ from django.urls import URLPattern, path
 
 from inventory.admin.customers import CustomerAdmin
 from inventory.common.actions import Action
-from inventory.common.admin import CheckboxesField, admin_url, is_key, locked_on_post, style_form
+from inventory.common.admin import admin_url, locked_on_post
+from inventory.common.admin_inputs import CheckboxesField, is_key, style_form
 from inventory.common.errors import Conflict
 from inventory.common.history import actor_of, log_action
 from inventory.common.language import in_language

@@ -6,7 +6,7 @@ from django import forms
 from django.conf import settings
 from django.utils.text import capfirst
 
-from inventory.common.admin import DATE_INPUT
+from inventory.common.admin_inputs import DATE_INPUT
 from inventory.common.fields import (
     EmailAddressField,
     FreeTextField,

@@ -5,7 +5,8 @@ from typing import Any
 from django import forms
 from django.http import HttpRequest, HttpResponse
 
-from inventory.common.admin import DeskAdmin, is_key
+from inventory.common.admin import DeskAdmin
+from inventory.common.admin_inputs import is_key
 from inventory.common.history import actor_of
 from inventory.models import Customer
 from planner.customers import linking

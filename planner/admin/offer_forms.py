@@ -8,11 +8,10 @@ from django import forms
 from django.core.validators import RegexValidator
 from django.db.models import Q
 
-from inventory.common.admin import DECIMALS, style_form
+from inventory.common.admin_inputs import DECIMALS, price_field, style_form
 from inventory.common.codes import CURRENCY_ERRORS, CodeField
 from inventory.common.errors import Refused
 from inventory.common.fields import CountField, FreeTextField, LineField, StartField
-from inventory.common.limits import MAX_PRICE
 from inventory.common.money import Money
 from inventory.common.term_forms import LastDayField, TermField, TermForm
 from inventory.common.terms import today
@@ -40,14 +39,7 @@ class LineForm(TermForm):
     start = StartField(label="Start date")
     term = TermField(label="Term")
     last_day = LastDayField()
-    price = forms.DecimalField(
-        label="Price per GPU-hour",
-        required=False,
-        min_value=Decimal("0.0001"),
-        max_value=MAX_PRICE,
-        decimal_places=4,
-        **DECIMALS,
-    )
+    price = price_field()
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)

@@ -5,7 +5,8 @@ from typing import Any
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 
-from inventory.common.admin import DeskAdmin, admin_url, style_form
+from inventory.common.admin import DeskAdmin, admin_url
+from inventory.common.admin_inputs import style_form
 from inventory.common.errors import Refused
 from inventory.common.history import actor_of
 from inventory.common.stale_forms import INPUT_NAME, Shown

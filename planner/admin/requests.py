@@ -12,7 +12,8 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import URLPattern, path, reverse
 
-from inventory.common.admin import admin_url, is_key, locked_on_post, style_form
+from inventory.common.admin import admin_url, locked_on_post
+from inventory.common.admin_inputs import is_key, style_form
 from inventory.common.exports import csv_response
 from inventory.common.history import actor_of, history_of
 from inventory.common.language import ENGLISH, in_language

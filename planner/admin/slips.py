@@ -8,7 +8,8 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.template.defaultfilters import pluralize
 
-from inventory.common.admin import DeskAdmin, admin_url, style_form
+from inventory.common.admin import DeskAdmin, admin_url
+from inventory.common.admin_inputs import style_form
 from inventory.common.errors import Conflict, Refused
 from inventory.common.fields import StartField
 from inventory.common.forms import show_refusal

@@ -1,15 +1,14 @@
 """The forms that renew and expand a reservation, which the desk and the API share."""
 
-from decimal import Decimal
 from typing import Any
 
 from django import forms
 from django.contrib.auth.models import User
 
-from inventory.common.admin import DECIMALS
+from inventory.common.admin_inputs import price_field
 from inventory.common.errors import Refused
 from inventory.common.fields import CountField, EmailAddressField, StartField
-from inventory.common.limits import MAX_PRICE, MAX_STAFF_MONTHS
+from inventory.common.limits import MAX_STAFF_MONTHS
 from inventory.common.term_forms import LastDayField, TermField, TermForm
 from inventory.common.terms import DAY, Length, today
 from inventory.models import Allocation
@@ -43,14 +42,7 @@ class FirstRefusalForm(forms.Form):
 
 
 class FollowingForm(FirstRefusalForm):
-    price_per_gpu_hour = forms.DecimalField(
-        label="Price per GPU-hour",
-        required=False,
-        min_value=Decimal("0.0001"),
-        max_value=MAX_PRICE,
-        decimal_places=4,
-        **DECIMALS,
-    )
+    price_per_gpu_hour = price_field()
     email = EmailAddressField(label="Send the quote to", required=False)
 
     def __init__(self, data: Any, *, reservation: Allocation, initial: dict[str, Any]) -> None:
