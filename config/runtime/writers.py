@@ -41,7 +41,8 @@ class WriterLimitMiddleware:
     """A request takes a slot before it can hold a lock, and keeps it until its response is ready.
 
     A POST does so at its first query, as even one that only reads may be waiting for another's write.
-    The few GETs and `READING_PATHS` that write do so at their first write or transaction.
+    The few GETs and `READING_PATHS` that write, such as to count against a rate limit, hold one only from
+    a write or transaction until their next plain read.
     """
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
@@ -57,6 +58,9 @@ class WriterLimitMiddleware:
             if not has_slot and (writes or not only_reads):
                 self.slots.take()
                 has_slot = True
+            elif has_slot and only_reads and not writes:
+                self.slots.give_back()
+                has_slot = False
             return execute(sql, *arguments)
 
         try:

@@ -53,6 +53,25 @@ def test_sizing_and_plans_need_no_slot(transactional_db, client, monkeypatch, ro
     assert client.post(f"/api/v1/{route}", body, content_type="application/json").status_code == 200
 
 
+def test_a_get_gives_its_slot_back_once_it_only_reads_again(transactional_db, rf, settings):
+    def view(request):
+        with transaction.atomic():
+            Block.objects.update(count=8)
+            Block.objects.count()
+            with pytest.raises(OperationalError, match="held up"):
+                middleware.slots.take()
+        Block.objects.count()
+        middleware.slots.take()
+        return HttpResponse()
+
+    settings.PLANNER_WRITE_QUEUE_SECONDS = 0.01
+    middleware = WriterLimitMiddleware(view)
+    middleware.slots = WriterSlots(1)
+    middleware(rf.get("/"))
+    with pytest.raises(OperationalError, match="held up"):
+        middleware.slots.take()
+
+
 def test_a_request_that_fails_gives_its_slot_back(db, rf, settings):
     def view(request):
         Block.objects.update(count=8)
