@@ -103,7 +103,7 @@ def test_a_vm_that_is_sold_out_or_only_on_spot_is_no_plan_but_gets_an_alert(ask)
 
 class TestNothingMeetsTheBounds:
     @pytest.fixture(autouse=True)
-    def blocks(self):
+    def blocks(self, on_1_march):
         block("3.00", reference="NOW")
         block("2.00", reference="LATER", earliest_start=date(2027, 5, 1))
         block("1.00", reference="LAST", earliest_start=date(2027, 7, 1))
