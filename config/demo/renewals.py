@@ -21,8 +21,11 @@ def add_renewals() -> None:
     history_of(quote.request).update(at=quote.request.created_at)
     mark_as_sample(give_first_refusal(allocation=undecided, months=12, until=month(4), actor=ACTOR))
     days = Length(days=2).term_from(today() + timedelta(days=10))
+    # It takes more than is free, so it is kept off the block that answers the front page's first question.
     mark_as_sample(
-        take_out(block=undecided.block, count=144, term=days, reason="Sample: new switches", actor=ACTOR)
+        take_out(
+            block=sample_block("PAR-1"), count=144, term=days, reason="Sample: new switches", actor=ACTOR
+        )
     )
     # As if the reminders that are due had been sent.
     Allocation.objects.reservations().update(reminded_on=today())

@@ -40,6 +40,14 @@ def test_sample_data_fills_the_desk_and_every_page_says_so(client, admin_client)
     assert Call.objects.unmarked().exists()
 
 
+@pytest.mark.parametrize("day", ["2027-01-01", "2027-02-19", "2027-04-21", "2027-12-31"])
+def test_the_first_sight_of_both_ways_in_can_be_booked_on_any_day_of_the_month(client, time_machine, day):
+    time_machine.move_to(f"{day}T09:00Z")
+    load_sample_data()
+    assert "Yes, that fits." in client.get("/").text
+    assert client.get("/size/").context["plans"]["best"].plan.term.start.isoformat() == day
+
+
 def test_sample_data_shows_what_follows_a_sale_and_suggests_no_strangers():
     load_sample_data()
     ramp = Quote.objects.get(status="accepted", request__follows=None)
