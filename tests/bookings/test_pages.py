@@ -256,3 +256,10 @@ def test_booking_again_after_cancelling_keeps_every_answer(client, eu_host):
     client.post(again, answers())
     new = Call.objects.coming().get()
     assert (new.topic, new.eu_only, new.host) == (call.topic, True, eu_host)
+
+
+@pytest.mark.parametrize("email_url", ["", "smtp://mail.example"])
+def test_a_booked_calls_page_says_when_no_invitation_can_arrive(client, settings, email_url):
+    settings.EMAIL_URL = email_url
+    page = client.get(reverse("bookings:call", args=[CallFactory().private_token]))
+    assert ("no mail server" in page.text) == (not email_url)

@@ -31,6 +31,12 @@ def test_only_a_contact_is_sent_a_link_and_the_site_answers_everyone_alike(clien
     assert "no-store" in page["Cache-Control"]
 
 
+@pytest.mark.parametrize("email_url", ["", "smtp://mail.example"])
+def test_the_page_that_promises_a_link_says_when_no_email_can_arrive(db, client, settings, email_url):
+    settings.EMAIL_URL = email_url
+    assert ("no mail server" in client.get("/account/sent/").text) == (not email_url)
+
+
 def test_an_address_gets_five_links_a_day_whether_or_not_it_is_known(client, sold, settings):
     settings.PLANNER_RATE_LIMITS = True
     for email in ("kim@acme.example", "k.im@acme.example"):
