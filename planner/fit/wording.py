@@ -26,9 +26,9 @@ def headline(result: FitResult) -> str:
     return _("Only a much larger commitment fits.") if result.options else _("Nothing listed fits yet.")
 
 
-def title_of(choice: Choice) -> str:
+def title_of(choice: Choice, need: Need) -> str:
     if not isinstance(choice, Combination):
-        return changes_in_words(choice)
+        return changes_in_words(choice, instead_of_ramp=bool(need.ramp))
     first, last = choice.lines[0], choice.lines[-1]
     if choice.kind == Kind.SPLIT:
         text = _("Split %(count)s GPUs over %(blocks)d blocks")
@@ -73,14 +73,14 @@ def describe_commitment(option: Option, result: FitResult) -> str:
     }
 
 
-def changes_in_words(option: Option) -> str:
+def changes_in_words(option: Option, *, instead_of_ramp: bool = False) -> str:
     """Describe the changes, such as "Start on 1 September 2027, take 64 GPUs"."""
-    phrases = [_describe_change(change, option) for change in option.changes] or [_("as requested")]
-    text = ", ".join(phrases)
+    phrases = [_describe_change(change, option, instead_of_ramp) for change in option.changes]
+    text = ", ".join(phrases) or _("as requested")
     return text[0].upper() + text[1:]
 
 
-def _describe_change(change: str, option: Option) -> str:
+def _describe_change(change: str, option: Option, instead_of_ramp: bool) -> str:
     match change:
         case "start":
             return _("start on %(day)s") % {"day": long_date(option.term.start)}
@@ -88,6 +88,8 @@ def _describe_change(change: str, option: Option) -> str:
             return _("take the minimum term of %(length)s") % {"length": option.length}
         case "term":
             return _("take %(length)s") % {"length": option.length}
+        case "count" if instead_of_ramp:
+            return _("take %(count)s GPUs for the whole term") % {"count": number(option.count)}
         case "count":
             return _("take %(count)s GPUs") % {"count": number(option.count)}
         case "gpu":
@@ -115,7 +117,7 @@ def calculation_steps(need: Need, choices: list[Choice]) -> list[str]:
         steps += [_describe_total(line) for line in lines_of(choice) if line.price]
         if isinstance(choice, Combination) and choice.total:
             totals = " + ".join(str(line.total) for line in choice.lines)
-            steps.append(f"{title_of(choice)}: {totals} = {choice.total}.")
+            steps.append(f"{title_of(choice, need)}: {totals} = {choice.total}.")
             if isinstance(choice.lines[-1], AddedLine):
                 steps.append(_("GPUs that are added in the same block take the rate of the whole term."))
     return steps

@@ -81,7 +81,8 @@ class PlannedSizing:
 
     def notes_on(self, plan: Plan) -> list[str]:
         cautions = wording.cautions(plan, self.option_of(plan), self.sized)
-        return list(filter(None, (wording.term_note(plan), *cautions, wording.spot_note(plan))))
+        wait = wording.wait_note(plan, self.as_asked)
+        return list(filter(None, (wait, wording.term_note(plan), *cautions, wording.spot_note(plan))))
 
     @cached_property
     def wanted(self) -> Wanted | None:

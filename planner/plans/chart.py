@@ -21,6 +21,7 @@ LOGARITHMIC_FROM = 10  # times the lowest cost
 LOG_MARGIN = 0.14  # of the costs' span, below and above them: room for a label
 DATE_TICKS = 4
 LABEL_GAP = 0.09  # of the height: labels that are closer would overlap
+BUDGET_LABEL_ROOM = 0.25  # of the width, on a phone
 
 
 def plans_chart(result: PlanResult) -> dict[str, Any] | None:
@@ -61,6 +62,8 @@ def plans_chart(result: PlanResult) -> dict[str, Any] | None:
     x_days = [day for index in range(DATE_TICKS) if (day := first + step // 2 + index * step) <= last]
     day_format = _("j M") if (last - first).days < 300 else _("M Y")
     budget_y = y(float(budget.amount)) if budget else 0
+    # There is room below the budget's line before the plans cross it, and above it afterwards.
+    crossing = min((x(day_of(plan)) for plan in plans if "budget" not in plan.changes), default=1)
     return {
         "serves": serves,
         "dots": dots,
@@ -71,7 +74,7 @@ def plans_chart(result: PlanResult) -> dict[str, Any] | None:
         ],
         "deadline": deadline
         and {"x": f"{x(deadline):.2%}", "anchor": "end" if x(deadline) > 0.3 else "start"},
-        "budget": budget and {"y": f"{budget_y:.2%}"},
+        "budget": budget and {"y": f"{budget_y:.2%}", "label_on_right": crossing < BUDGET_LABEL_ROOM},
         "within": (deadline or budget)
         and {"y": f"{budget_y:.2%}", "height": f"{1 - budget_y:.2%}", "width": f"{x(deadline or last):.2%}"},
     }

@@ -72,6 +72,7 @@ def plans_context(planned: PlannedSizing, links: Links) -> dict[str, Any]:
     return {
         "reason": wording.reason(result),
         "best": shown[0] if result.plans else None,
+        "must_wait": bool(result.plans) and result.plans[0].term.start > result.bounds.start,
         "others": shown[1:] if result.plans else shown,
         "apart": [card_for(plan, planned, links) for plan in (*result.other_currencies, *result.on_request)],
         "chart": plans_chart(result),

@@ -33,6 +33,8 @@ def title(plan: Plan, result: PlanResult) -> str:
         return _("Price on request")
     if plan.price.currency != result.currency:
         return _("Priced in {currency}").format(currency=plan.price.currency)
+    if "soonest" in plan.labels and plan.finish > result.frontier[-1].finish:
+        return _("Cheapest") if "cheapest" in plan.labels else _("Soonest within your budget")
     titles = {
         ("cheapest", "soonest"): _("Cheapest and soonest"),
         ("cheapest",): _("Cheapest"),
@@ -161,6 +163,28 @@ def recommendation_reason(plan: Plan, result: PlanResult) -> str:
         total=short(plan.total), region=plan.region, length=plan.length, start=long_date(plan.term.start)
     )
     return f"{why(plan, result)} {terms}"
+
+
+def wait_note(plan: Plan, result: PlanResult) -> str:
+    """How long the cheapest plan keeps the customer waiting, and for serving, what would start sooner."""
+    days = (plan.term.start - result.bounds.start).days
+    if not days or "cheapest" not in plan.labels:
+        return ""
+    text = _("This plan does not start until {start}, a wait of {time}.")
+    wait = text.format(start=long_date(plan.term.start), time=Length(days=days))
+    soonest = result.frontier[-1]
+    if plan.days or soonest.term.start >= plan.term.start:
+        return wait
+    if soonest.changes:
+        text = _(
+            "Another plan, with {set_up}, can start on {start}, but at {total} that is over your budget."
+        )
+    else:
+        text = _("Another plan, with {set_up}, can start on {start}, for {total}.")
+    sooner = text.format(
+        set_up=soonest.set_up, start=long_date(soonest.term.start), total=short(soonest.total)
+    )
+    return f"{wait} {sooner}"
 
 
 def term_note(plan: Plan) -> str:

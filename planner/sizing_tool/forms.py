@@ -1,6 +1,7 @@
 """The sizing form. The page and the command share it, and its query string is the link to a result."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import fields
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
@@ -25,6 +26,7 @@ from planner.sizing.hub import Hub
 from planner.sizing.job import CHOICE_ALIASES, CHOICES, SPEEDS, Job, read_setting
 from planner.sizing.links import MAX_REFERENCE_CHARACTERS, PACKED_PREFIX
 from planner.sizing.model import Model
+from planner.sizing.numbers import abbreviated
 from planner.sizing.reader import read_config
 from planner.sizing.readiness import CHECKLIST, CHECKS, FACTORS, READINESS_QUESTIONS, Readiness
 from planner.sizing.sources import find_model
@@ -61,6 +63,14 @@ class QuantityField(forms.CharField):
         text = super().to_python(value)
         with refusals_as_field_errors():
             return read_setting(self.name, text) if text else None
+
+    def prepare_value(self, value: Any) -> Any:
+        """Show a link's `100000000000` as `100B`, wherever the short form reads back as the same number."""
+        with suppress(Refused):
+            if str(value).isdecimal() and (count := read_setting(self.name, str(value))) >= 10**6:
+                short = abbreviated(count)
+                return short if read_setting(self.name, short) == count else number(count)
+        return value
 
 
 class FractionField(forms.FloatField):

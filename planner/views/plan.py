@@ -59,7 +59,9 @@ def _result_context(form: PlannerForm, query: dict[str, str]) -> dict[str, Any]:
         "rounded_up": need.count_of(need.gpu) != need.count,
         "result": result,
         "headline": headline(result),
-        "choices": [(choice, title_of(choice), caution_for(choice, result)) for choice in result.choices],
+        "choices": [
+            (choice, title_of(choice, need), caution_for(choice, result)) for choice in result.choices
+        ],
         "longer_terms": [
             (option, longer, urlencode(longer.instead_of(need).query() | kept))
             for option in result.options

@@ -45,7 +45,10 @@ class Command(PlainCommand):
 
 
 def _describe(number: int, choice: Choice, result: FitResult, snapshot: Snapshot) -> str:
-    rows = [title_of(choice), *(row for line in lines_of(choice) for row in _describe_line(line))]
+    rows = [
+        title_of(choice, result.need),
+        *(row for line in lines_of(choice) for row in _describe_line(line)),
+    ]
     if isinstance(choice, Combination) and choice.total:
         rows.append(f"Together {choice.total}")
     if isinstance(choice, Option) and (longer := cheaper_longer_term(choice, snapshot=snapshot)):

@@ -130,3 +130,17 @@ def test_the_switch_keeps_the_answers(open_page, java_script_enabled):
     page.context.clear_cookies()
     page.get_by_role("link", name="Datenschutz").click()
     expect(page.locator("h1")).to_have_text("Datenschutz")
+
+
+@pytest.mark.parametrize("path", ["/", "/?region=eu&show_region=eu"])
+def test_the_planners_menus_show_their_whole_choice_on_a_phone(open_page, path):
+    BlockFactory()
+    page = open_page(locale="de-DE", viewport={"width": 375, "height": 740})
+    page.goto(path)
+    cut_off = """menus => menus.filter(menu => {
+        const style = getComputedStyle(menu), pen = document.createElement("canvas").getContext("2d");
+        pen.font = `${style.fontSize} ${style.fontFamily}`;
+        const room = menu.clientWidth - parseFloat(style.paddingLeft) - parseFloat(style.paddingRight);
+        return pen.measureText(menu.selectedOptions[0].text).width > room;
+    }).map(menu => menu.name)"""
+    assert page.locator("select:visible").evaluate_all(cut_off) == []

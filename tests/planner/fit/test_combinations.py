@@ -1,6 +1,7 @@
 """Ramps and splits with known answers, from the planner to the request and the call."""
 
 import json
+import re
 from datetime import date
 from decimal import Decimal
 
@@ -340,3 +341,10 @@ def test_sales_sees_that_a_waiting_ramp_fits_and_that_a_second_needs_the_same_gp
     first, second = fitting_now()
     assert [line.count for line in first.option.lines] == [64, 192]
     assert (first.rivals, second.rivals) == ([], [first.request])
+
+
+def test_the_full_count_beside_a_ramp_says_that_it_is_for_the_whole_term(client):
+    BlockFactory(count=256)
+    assert "Take 256 GPUs for the whole term" in client.get("/", RAMP).text
+    assert "Take 256 GPUs for the whole term" in command(RAMP)
+    assert "Take 256 GPUs<" in re.sub(r"\s+<", "<", client.get("/", YEAR | {"count": 264}).text)

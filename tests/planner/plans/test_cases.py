@@ -214,3 +214,51 @@ def test_a_very_large_block_is_searched_up_to_its_last_machine(ask):
     plans = ask(model="70B", job="pretrain", tokens="900T")["frontier"]
     assert plans[0]["count"] < 20_000
     assert plans[-1]["count"] > 90_000
+
+
+SERVING = {"model": MODEL, "requests": 50}
+WAIT = "This plan does not start until 1 August 2027, a wait of 153 days."
+
+
+@pytest.mark.parametrize(
+    ("bounds", "title", "note"),
+    [
+        ({}, "Cheapest", f"{WAIT} Another plan, with 80 × H100, can start on 1 March 2027, for €178,560."),
+        (
+            {"budget": "100k"},
+            "Cheapest",
+            f"{WAIT} Another plan, with 80 × H100, can start on 1 March 2027, "
+            "but at €178,560 that is over your budget.",
+        ),
+        ({"start": "2027-08-01"}, "Cheapest and soonest", None),
+    ],
+)
+def test_a_cheapest_serving_plan_that_starts_later_names_the_wait_and_the_soonest_start(
+    ask, client, bounds, title, note
+):
+    block("3.00"), block("1.00", earliest_start=date(2027, 8, 1))
+    question = SERVING | bounds
+    assert [each for each in ask(**question)["plans"][0]["notes"] if "wait" in each] == [note] * bool(note)
+    page = client.get("/size/", question)
+    assert page.context["plans"]["best"].title == title
+    assert (f'size-notes warn"><li>{note}' in page.text) == bool(note)
+    assert (WAIT in client.get("/size/brief/", question).text) == bool(note)
+
+
+@pytest.mark.parametrize("trains", [False, True])
+def test_the_only_plan_names_its_wait_too(ask, trains):
+    block(earliest_start=date(2027, 8, 1))
+    (plan,) = ask(**fine_tune(days=28, on=80) if trains else SERVING)["plans"]
+    assert plan["notes"][0] == WAIT
+
+
+@pytest.mark.parametrize(
+    ("budget", "title"), [("150k", "Soonest within your budget"), ("1M", "Soonest start")]
+)
+def test_a_plan_is_called_the_soonest_only_if_none_over_the_budget_is_sooner(client, budget, title):
+    (
+        block("3.00"),
+        block("2.00", earliest_start=date(2027, 5, 1)),
+        block("1.00", earliest_start=date(2027, 8, 1)),
+    )
+    assert client.get("/size/", SERVING | {"budget": budget}).context["plans"]["others"][-1].title == title

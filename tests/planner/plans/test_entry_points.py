@@ -306,3 +306,27 @@ class TestBrief:
     @pytest.mark.parametrize("query", ["", "model=70B&budget=abc", "model=70B&deadline=2020-01-01"])
     def test_a_question_that_cannot_be_asked_goes_to_the_sizing_page(self, client, query):
         assert client.get(f"/size/brief.pdf?{query}").url == f"/size/?{query}"
+
+
+@pytest.mark.parametrize(
+    ("language", "name", "in_link", "shown"),
+    [
+        ("en", "tokens", "100000000000", "100B"),
+        ("en", "tokens", "1250000000", "1,250,000,000"),
+        ("en", "tokens", "0.1T", "0.1T"),
+        ("en", "context", "1000000", "1,000,000"),  # as 1M would be 2^20
+        ("en", "context", "8192", "8192"),
+        ("de", "tokens", "1500000000000", "1,5 Bio."),
+        ("de", "tokens", "1250000000", "1.250.000.000"),
+    ],
+)
+def test_a_large_number_from_a_link_is_shown_readably_and_keeps_its_value(
+    client, language, name, in_link, shown
+):
+    def form_for(value):
+        response = client.get("/size/", JOB | {name: value}, headers={"Accept-Language": language})
+        return re.search(rf'name="{name}" value="([^"]*)"', response.text)[1], response.context["form"]
+
+    value, form = form_for(in_link)
+    assert value.replace("\N{NO-BREAK SPACE}", " ") == shown
+    assert form_for(value)[1].cleaned_data[name] == form.cleaned_data[name]

@@ -70,3 +70,17 @@ def test_bounds_get_their_errors_as_they_are_typed_and_a_large_job_opens_the_rea
     expect(page.get_by_text("Is the job ready?")).to_be_hidden()
     page.fill("#id_model", "405B")
     expect(page.get_by_text("Is the job ready?")).to_be_visible()
+
+
+@pytest.mark.parametrize("budget", ["20k", "150k", "2M"])
+def test_the_budgets_label_is_clear_of_the_plans_on_a_phone(open_page, budget):
+    BlockFactory(count=512, price_per_gpu_hour="3.10", min_term_months=1)
+    BlockFactory(count=16, price_per_gpu_hour="1.00", earliest_start=today() + 60 * DAY)
+    page = open_page(viewport={"width": 375, "height": 740})
+    page.goto(f"/size/?model=Llama+3.1+70B&job=finetune&tokens=20B&budget={budget}")
+    boxes = "parts => parts.map(part => part.getBoundingClientRect().toJSON())"
+    (label,) = page.locator(".plans-chart text.bound").evaluate_all(boxes)
+    plans = page.locator(".plans-chart :is(.name, circle)").evaluate_all(boxes)
+    sides = [("left", "right"), ("top", "bottom")]
+    assert plans
+    assert not [box for box in plans if all(box[a] < label[b] and label[a] < box[b] for a, b in sides)]
