@@ -95,7 +95,8 @@ def add_sales() -> None:
     _add_call(newest, days_ago=0)
     _fail_first_email(mistyped)
     for turn, request in enumerate([in_talks, quoted, expiring]):
-        _book(request, skipping=turn * 5)
+        # Never the first slot, which may be too soon by the time that it is booked.
+        _book(request, skipping=1 + turn * 5)
 
     _offer_ramp(won)
     signature = quotes.Signature(

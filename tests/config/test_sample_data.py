@@ -2,7 +2,9 @@ import pytest
 from django.apps import apps
 from django.contrib.auth.models import User
 from django.core.management import call_command
+from django.utils import timezone
 
+from bookings.calls import book_call
 from bookings.models import Call, Host
 from config.demo.capacity import sample_block
 from config.demo.loading import load_sample_data, new_sample_login
@@ -46,6 +48,17 @@ def test_the_first_sight_of_both_ways_in_can_be_booked_on_any_day_of_the_month(c
     load_sample_data()
     assert "Yes, that fits." in client.get("/").text
     assert client.get("/size/").context["plans"]["best"].plan.term.start.isoformat() == day
+
+
+def test_sample_data_loads_while_the_clock_passes_the_notice_for_a_slot(time_machine, monkeypatch):
+    def book_a_moment_later(**call):
+        time_machine.shift(2)
+        return book_call(**call)
+
+    time_machine.move_to("2027-04-21T08:59:59Z", tick=False)
+    monkeypatch.setattr("config.demo.sales.book_call", book_a_moment_later)
+    load_sample_data()
+    assert Call.objects.filter(status="booked", start__gt=timezone.now()).count() == 4
 
 
 def test_sample_data_shows_what_follows_a_sale_and_suggests_no_strangers():
