@@ -93,6 +93,7 @@ class MaintenanceAdmin(DeskAdmin):
         if request.method == "POST" and not self.has_change_permission(request):
             raise PermissionDenied
         form, shortage = MaintenanceForm(request.POST or None, window=window), shortage_in(window)
+        told = who_expects(window)
         return self.ask(
             request,
             title=str(window),
@@ -105,6 +106,8 @@ class MaintenanceAdmin(DeskAdmin):
             stage=self.stage(window),
             shortage=shortage,
             affected=[(each, people_of(each)) for each in shortage.reservations],
+            up_to_date={each.person.email for each in told if each.is_current},
+            misinformed=[each for each in told if not each.is_current],
             lines=history_of(window),
         )
 

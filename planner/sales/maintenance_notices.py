@@ -4,12 +4,14 @@ from datetime import date
 from typing import NamedTuple
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 
 from inventory import holds
 from inventory.common.actions import Action
 from inventory.common.history import history_of, log_action
+from inventory.common.models import HistoryLine
 from inventory.common.terms import Term, today
 from inventory.maintenance import put_back, shortage_in
 from inventory.models import Allocation
@@ -27,11 +29,12 @@ TOLD_OF_END = Action("maintenance.told_of_end", "Emailed those who had been told
 
 
 class Told(NamedTuple):
-    """Somebody whom a notice reached, and the days that it named."""
+    """Somebody whom a notice reached, the days that it named, and whether its figures still stand."""
 
     person: Recipient
     reservation: Allocation
     term: Term
+    is_current: bool
 
 
 @still_true(NOTICE, CALLED_OFF)
@@ -48,19 +51,21 @@ def tell_of_maintenance(*, window: Allocation, actor: str) -> list[Allocation]:
     affected = shortage_in(window).reservations
     told = [each for each in affected if people_of(each)]
     subject = format_lazy(_("Maintenance may affect your GPUs from {term}"), term=window.term)
-    notices = []
+    # Figures that come back after others were announced are news again, so they need a new key.
+    notices, turn = [], sum(line.data.get("figures") != _key(window) for line in _announcements(window))
     for reservation in told:
         same = [each for each in told if each.sold_to_id and each.sold_to_id == reservation.sold_to_id]
         if reservation == (same := same or [reservation])[0]:
             context = {"window": window, "reservations": same}
             for person in people_of(reservation):
-                key = _key_for(window, reservation, person)
+                key = f"{_key_for(window, reservation, person)}:{turn}"
                 email_person(person, reservation, NOTICE, subject, "maintenance", key=key, **context)
                 notices.append({"key": key, "reservation": reservation.pk, "contact": person.contact_id})
         log_action(reservation, TOLD_OF, actor=actor, window=window)
     if told:
         references = [each.reference for each in told]
-        log_action(window, TOLD, actor=actor, reservations=references, term=window.term, notices=notices)
+        said = {"term": window.term, "figures": _key(window), "notices": notices}
+        log_action(window, TOLD, actor=actor, reservations=references, **said)
     return [each for each in affected if each not in told]
 
 
@@ -73,7 +78,7 @@ def call_off_maintenance(*, window: Allocation, actor: str) -> Allocation:
     window = put_back(window=before, actor=actor)
     subject = _("The maintenance is over early") if window.is_live else _("The maintenance is cancelled")
     expecting = who_expects(window)
-    for person, reservation, term in expecting:
+    for person, reservation, term, _is_current in expecting:
         key = f"{_key_for(window, reservation, person)}:off"
         context = {"window": window, "term": term}
         email_person(person, reservation, CALLED_OFF, subject, "maintenance_called_off", key=key, **context)
@@ -85,7 +90,7 @@ def call_off_maintenance(*, window: Allocation, actor: str) -> Allocation:
 def who_expects(window: Allocation) -> list[Told]:
     """Those who were last told of days that are not over, and who are still the customer's contacts."""
     latest: dict[str, Told] = {}
-    for line in history_of(window).filter(action=TOLD.name).order_by("pk"):
+    for line in _announcements(window):
         notices = line.data.get("notices", [])
         # One that a worker has in hand may arrive, even if it is withdrawn now.
         unsent = Message.objects.filter(key__in=[each["key"] for each in notices], lease=None)
@@ -95,8 +100,14 @@ def who_expects(window: Allocation) -> list[Told]:
             reservation = Allocation.objects.get(pk=notice["reservation"])
             for person in people_of(reservation):
                 if person.contact_id == notice["contact"]:
-                    latest[person.email] = Told(person, reservation, term)
+                    latest[person.email] = Told(
+                        person, reservation, term, line.data["figures"] == _key(window)
+                    )
     return [told for told in latest.values() if told.term.end > today()]
+
+
+def _announcements(window: Allocation) -> QuerySet[HistoryLine]:
+    return history_of(window).filter(action=TOLD.name).order_by("pk")
 
 
 def _key(window: Allocation) -> str:

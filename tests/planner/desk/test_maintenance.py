@@ -220,3 +220,25 @@ def test_a_contact_who_replaces_another_is_told_too(fra, tenants):
     contacts.create(email="joined@example.com")
     announce(window)
     assert emails("maintenance.notice")[-1].recipient == "joined@example.com"
+
+
+def test_its_page_says_who_was_told_and_who_still_has_the_old_days(fra, tenants, sales):
+    window, email = out(fra), tenants[0].sold_to.contacts.get().email
+    address = reverse("admin:inventory_maintenance_change", args=[window.pk])
+    assert "(told)" not in sales.get(address).text
+    announce(window)
+    assert f"{email} (told)" in sales.get(address).text
+    assert OpenForm(sales, address).send(last_day="2027-06-05")
+    page = sales.get(address).text
+    assert (f"since we told {email} of {DAYS}." in page, "(told)" in page) == (True, False)
+    announce(window)
+    assert "since we told" not in sales.get(address).text
+
+
+def test_days_that_are_moved_and_moved_back_are_announced_each_time(fra, tenants):
+    window = out(fra)
+    for term in (DAYS, Term(JUNE, date(2027, 6, 9)), DAYS, DAYS):
+        announce(
+            take_out(block=fra, count=16, term=term, reason="Switches", actor="staff", instead_of=window)
+        )
+    assert [str(DAYS) in each.subject for each in emails("maintenance.notice")] == [True, False, True]
