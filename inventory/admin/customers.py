@@ -84,10 +84,14 @@ class CustomerAdmin(DeskAdmin):
     search_help_text = "Name, contact or CRM id"
     when_empty = "There is no customer yet. Win a request, import your reservations, or add one."
     change_form_outer_before_template = "inventory/admin/customer.html"
-    fieldsets = [
-        (None, {"fields": ["name", "owner", "crm_id"]}),
-        ("Legal details, with which its offers start", {"fields": ["legal_name", "address", "vat_id"]}),
-    ]
+    readonly_fields = ["owner_login"]
+
+    def get_fieldsets(self, request: HttpRequest, obj: Customer | None = None) -> list[Any]:
+        owner = "owner" if obj is None or self.has_change_permission(request, obj) else "owner_login"
+        return [
+            (None, {"fields": ["name", owner, "crm_id"]}),
+            ("Legal details, with which its offers start", {"fields": ["legal_name", "address", "vat_id"]}),
+        ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Customer]:
         sold = Prefetch("allocations", Allocation.objects.reservations(), to_attr="reservations")
@@ -132,6 +136,11 @@ class CustomerAdmin(DeskAdmin):
             "gpus_now": self.gpus_now(customer),
             "today": today(),
         }
+
+    @admin.display(description="Owner")
+    def owner_login(self, customer: Customer) -> str:
+        """As plain text. Django would link to the login's page, which few may open."""
+        return str(customer.owner or "–")
 
     @admin.display(description="Contact")
     def first_contact(self, customer: Customer) -> str:

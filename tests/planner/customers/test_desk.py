@@ -185,3 +185,9 @@ def test_the_list_and_its_csv_show_contacts_and_value_with_unpriced_reservations
     assert [each for each in ("and 1 more", "€1,124,352.00", "1 with no price") if each not in page] == []
     export = sales.post(address, {"action": "export_csv", "_selected_action": acme.pk})
     assert "kim@acme.example; lee@acme.example" in export.getvalue().decode()
+
+
+def test_a_reader_sees_the_owner_with_no_link_that_they_may_not_open(acme, sales, staff_in):
+    Customer.objects.update(owner=sales.user)
+    page = staff_in(roles.READ_ONLY).get(admin_url(acme)).text
+    assert (f">{sales.user}<" in page, admin_url(sales.user) in page) == (True, False)
