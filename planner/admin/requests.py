@@ -18,7 +18,7 @@ from inventory.common.exports import csv_response
 from inventory.common.history import actor_of, history_of
 from inventory.common.language import ENGLISH, in_language
 from inventory.common.stale_forms import INPUT_NAME, Shown
-from inventory.models import Block
+from inventory.models import Allocation, Block
 from notifications.admin.messages import TONES, state_of, with_arrival
 from notifications.models.messages import Message
 from planner.admin import forms
@@ -136,10 +136,17 @@ class RequestAdmin(QueueAdmin):
     def _request_page(self, request: HttpRequest, gpu_request: Request, **context: Any) -> HttpResponse:
         versions = list(gpu_request.quotes.with_lines().select_related("hold").order_by("-version"))
         latest = versions[0] if versions else None
+        followed = Allocation.objects.filter(followers__quotes__in=versions[:1]).distinct().order_by("pk")
         if gpu_request.is_open:
             fit = fit_for_offer(gpu_request, hold=latest.hold if latest else None)
             chosen = fit.choice(gpu_request.chosen_key)
-            context |= {"fit": fit, "chosen": chosen, "verdict": verdict_badge(fit.verdict)}
+            choices = sorted(fit.choices, key=lambda choice: choice is not chosen)
+            context |= {
+                "fit": fit,
+                "choices": choices,
+                "chosen": chosen,
+                "verdict": verdict_badge(fit.verdict),
+            }
         return self.page(
             request,
             self.request_template,
@@ -149,6 +156,7 @@ class RequestAdmin(QueueAdmin):
             answers=answers_of(gpu_request) + campaign_facts(gpu_request.campaign),
             latest=latest,
             holds=latest.holds.live().select_related("block").order_by("start", "pk") if latest else [],
+            also_followed=[each for each in followed if each.pk != gpu_request.follows_id],
             quotes=[(quote, quote_badge(quote)) for quote in versions],
             steps={
                 name: step.label

@@ -8,6 +8,7 @@ from django.core.management import CommandError, call_command
 from django.urls import reverse
 
 from inventory import holds
+from inventory.common.admin import admin_url
 from inventory.common.errors import Conflict, Refused
 from inventory.common.history import history_of
 from inventory.common.terms import Length, Term
@@ -134,6 +135,7 @@ def test_today_offers_to_renew_a_whole_ramp_in_one_action(fra, sales, time_machi
     assert form.send()
     quote = accept(Request.objects.get(follows=first).quotes.get())
     assert [(hold.follows, hold.count) for hold in holds_of(quote)] == [(first, 64), (added, 192)]
+    assert f"{added}</a> with its 192 GPUs" in sales.get(admin_url(quote.request)).text
     assert page("renew", added) not in sales.get("/admin/").text
 
 

@@ -6,20 +6,25 @@ from django.conf import settings
 from django.urls import reverse
 
 from config.security import roles
+from inventory.common.admin import admin_url
 from inventory.common.history import history_of
 from inventory.common.terms import today
 from notifications.delivery.mail import KEPT
 from notifications.models.messages import Message
 from planner.admin.steps import STEPS
+from planner.fit import find_fit
 from planner.models.quotes import Quote
 from planner.models.requests import Request
 from planner.models.wording import QuoteWording
 from planner.requests.lifecycle import amend_request
 from planner.sales import quotes
+from planner.sales.drafts import LineOffer
 from planner.sizing_tool.saved import saved_sizing
 from tests.bookings.factories import CallFactory
 from tests.inventory.factories import BlockFactory, HoldFactory, RegionFactory, StaffFactory, gpu
+from tests.planner.desk.deals import YEAR, deal, holds_of
 from tests.planner.desk.offers import desk_url, euros, fresh, offer, offer_form, subjects_to
+from tests.planner.desk.renewing import DECEMBER
 from tests.planner.factories import RequestFactory
 
 WORDING = "/admin/planner/quotewording/"
@@ -277,3 +282,18 @@ def test_the_figures_say_that_a_split_machine_cannot_be_offered(sales, gpu_reque
 
     assert "Offer 24, not 20." in page_for(20)
     assert "whole machines" not in page_for(24)
+
+
+def test_the_customers_choice_is_the_first_to_offer(fra, hel, sales):
+    gpu_request = RequestFactory(start=YEAR.start, count=512)
+    best, *_others, last = find_fit(gpu_request.need).choices
+    gpu_request.chosen = last.as_json()
+    gpu_request.save()
+    page = sales.get(admin_url(gpu_request)).text
+    assert page.index(f"?option={last.key}") < page.index(f"?option={best.key}")
+
+
+def test_it_names_the_first_refusal_that_its_quote_holds(fra, sales):
+    quote = deal([LineOffer(fra, 64, YEAR)], first_refusal_months=6, first_refusal_until=DECEMBER)
+    page = sales.get(admin_url(quote.request)).text
+    assert f"{holds_of(quote)[0].first_refusal}</a> keeps them from 1 March 2028 to 31 August 2028" in page
