@@ -28,10 +28,13 @@ def pytest_addoption(parser):
     )
 
 
+def pytest_configure():
+    gc.set_threshold(100_000)
+
+
 def pytest_collection_finish():
     # All that has been imported by now lives for the whole run, so the collector need not keep walking it.
     gc.freeze()
-    gc.set_threshold(20_000)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -175,6 +175,7 @@ def client_address(visitor):
     return client
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("visitor", ["anonymous", "not staff"])
 def test_the_desk_sends_everyone_else_to_its_login(records, visitor):
     client = client_address(visitor)
@@ -204,6 +205,7 @@ def test_each_role_opens_its_screens_and_no_others_and_looking_changes_nothing(r
     assert writes == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("visitor", ["anonymous", *ROLES])
 def test_no_login_stands_in_for_a_token_or_a_private_link(records, visitor):
     client = client_address(visitor)
@@ -216,6 +218,7 @@ def test_no_login_stands_in_for_a_token_or_a_private_link(records, visitor):
             assert call(client, name).status_code == (404 if rule.who is Audience.LINK else 401), name
 
 
+@pytest.mark.slow
 def test_what_is_open_is_open_to_an_anonymous_visitor(client, records):
     addresses = [address_of(route, records) for route in pages() if route.rule.who is Audience.ANYONE]
     for address in [*addresses, "/api/v1/openapi.json", "/api/v1/docs"]:
@@ -227,6 +230,7 @@ def test_what_is_open_is_open_to_an_anonymous_visitor(client, records):
             assert call(client, name).status_code in (200, 422), name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scope", Scope)
 def test_a_route_needs_its_own_scope_and_no_other(scope):
     holder, other = client_with(scope), client_with(*set(Scope) - {scope})

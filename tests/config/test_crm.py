@@ -189,6 +189,7 @@ CHANGES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", CHANGES)
 def test_updated_since_lists_what_a_change_touches_and_nothing_else(changed, change):
     act, lists = CHANGES[change]

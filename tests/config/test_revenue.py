@@ -179,6 +179,7 @@ def test_idle_gpus_are_those_that_nobody_has_on_the_days_that_the_block_is_open(
     assert ledger.total(NO_PRICE).records == {unpriced.pk}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", REPORTS)
 def test_each_report_has_a_picture_and_a_csv_that_adds_up_to_its_answer(admin_client, name):
     assert "money-chart" not in admin_client.get(f"{PAGE}?report={name}").text
@@ -259,6 +260,7 @@ def trade(random, blocks, time_machine):
     return done
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 9))])
 def test_revenue_by_month_adds_up_to_the_reservations_values_to_the_cent(time_machine, seed):
     rates = {"count": 4096, "price_per_gpu_hour": "2.3457", "rates": {6: "1.9999"}}

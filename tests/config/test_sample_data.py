@@ -21,7 +21,7 @@ from tests.inventory.factories import BlockFactory, gpu
 from tests.planner.desk.offers import offer
 from tests.planner.factories import RequestFactory
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.slow]
 
 
 def rows_by_table():

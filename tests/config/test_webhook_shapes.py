@@ -33,6 +33,7 @@ def events(db):
     return [message.payload for message in Message.objects.filter(channel=Message.Channel.WEBHOOK)]
 
 
+@pytest.mark.slow
 def test_every_event_that_is_sent_has_the_shape_that_the_openapi_document_gives_it(client, events):
     document = client.get("/api/v1/openapi.json").json()
     bodies = {

@@ -126,6 +126,7 @@ def test_imports_at_once_do_not_add_one_block_in_two_letter_cases():
     assert Block.objects.count() == 1
 
 
+@pytest.mark.slow
 def test_reports_that_add_overlapping_regions_at_once_never_deadlock():
     race(
         lambda number: add_regions(

@@ -25,7 +25,7 @@ from planner.order_form.documents import order_form_pdf
 from tests.planner.desk.offers import ACCEPTANCE
 from tests.support.languages import pdf_text
 
-pytestmark = pytest.mark.usefixtures("upgraded")
+pytestmark = [pytest.mark.usefixtures("upgraded"), pytest.mark.slow]
 
 # The columns that a later migration drops or rewrites on purpose. Another test must cover what they held.
 REWRITTEN = {"inventory_capacityversion.value"}
@@ -143,7 +143,6 @@ def test_each_quote_has_one_line_with_its_figures_and_hold(release):
         assert [each.amount for each in quote.schedule] == [month.cost for month in line.by_month]
 
 
-@pytest.mark.slow
 def test_each_quote_gets_an_order_form_with_its_total(expected):
     for quote in Quote.objects.all():
         text, (_, total, _) = pdf_text(order_form_pdf(quote)), expected["quotes"][quote.reference]
@@ -248,7 +247,6 @@ def test_staff_log_in_with_their_password_and_second_factor(client, expected, se
     assert gets_in(other, factor["unused"][0])
 
 
-@pytest.mark.slow
 def test_history_reads_the_same(desk, expected):
     for path, lines in expected["history"].items():
         rest = page = words_of(desk.get(path))

@@ -91,6 +91,7 @@ def test_a_module_that_needed_no_django_setup_can_be_the_first_import(release):
     assert done.stdout.split() == modules, done.stderr
 
 
+@pytest.mark.slow
 def test_every_module_can_be_imported_straight_after_django_setup(release):
     modules = ["config.safety.access", *release.surface["names"]]
     done = surface.in_new_process(SET_UP + "\n".join(f"import {module}" for module in modules))

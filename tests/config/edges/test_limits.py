@@ -6,6 +6,7 @@ from planner.models.requests import Request
 from tests.bookings.factories import CallFactory, HostFactory, slot
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", PAST_LIMITS, ids=lambda case: case.name)
 def test_an_input_just_past_a_limit_is_refused_with_the_limit(case, admin_client, monkeypatch):
     # The count must end a feed, not a slow machine.

@@ -74,6 +74,7 @@ def everywhere(provider, client, receiver, smtp, drain):
     drain()
 
 
+@pytest.mark.slow
 def test_a_person_planted_everywhere_leaves_no_trace_in_any_column(everywhere):
     planted = {
         "planner_request": "name email company notes sizing next_action lost_reason",
@@ -107,6 +108,7 @@ def test_a_person_planted_everywhere_leaves_no_trace_in_any_column(everywhere):
     assert not Message.objects.filter(recipient__endswith=".invalid").exists()
 
 
+@pytest.mark.slow
 def test_the_copy_holds_all_that_is_theirs_and_no_secret_and_nobody_else(everywhere):
     data = claims.export(email=EMAIL, claim=Claim(purpose="export", actor="sales"))
     text = json.dumps(data, default=str)

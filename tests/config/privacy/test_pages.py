@@ -126,6 +126,7 @@ def test_a_mistake_in_the_form_is_named_and_sends_nothing(client, given):
     assert not Message.objects.exists()
 
 
+@pytest.mark.slow
 def test_no_public_page_sets_a_cookie_that_needs_a_banner(client, provider):
     request, alert = submit(), AlertFactory()
     call = book(request=request)

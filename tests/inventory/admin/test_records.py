@@ -188,6 +188,7 @@ def test_a_new_price_does_not_make_stale_stock_look_fresh(admin_client, clock):
     assert (stock.price_per_gpu_hour, stock.is_known) == (3, False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page",
     ["block_changelist", "allocation_changelist", "stock_changelist", "block_timeline", "block_utilisation"],

@@ -204,6 +204,7 @@ RECORDS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", RECORDS)
 def test_a_change_form_names_what_it_showed_and_goes_through_if_nothing_changed(admin_client, name):
     form = OpenForm(admin_client, admin_url(RECORDS[name]()))

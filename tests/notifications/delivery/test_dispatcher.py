@@ -111,6 +111,7 @@ def test_a_message_erased_on_its_way_leaves_nothing_behind():
     assert not claimed.attempts.exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", ["run_checks", "record"])
 def test_a_message_is_sent_once_despite_an_outage_of_the_database(
     transactional_db, drain, mailoutbox, monkeypatch, step

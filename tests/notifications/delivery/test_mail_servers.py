@@ -135,6 +135,7 @@ def test_the_greeting_is_never_a_bare_name(serve, drain, settings, site, name):
     assert server.greetings == [name]
 
 
+@pytest.mark.slow
 def test_a_server_that_is_slow_after_the_data_gets_the_email_once(serve, drain, settings):
     server = serve()
     settings.EMAIL_TIMEOUT, server.answer_seconds = 1, 1.3

@@ -168,6 +168,7 @@ def compare_with_oracle(scenario):
     return seen or ["nothing"]
 
 
+@pytest.mark.slow
 def test_no_split_over_fewer_blocks_and_no_fuller_ramp_is_missed():
     seen = Counter(kind for seed in range(400) for kind in compare_with_oracle(scenario_of(seed)))
     assert len(seen) == 9, f"some kind of result was never tried: {seen}"

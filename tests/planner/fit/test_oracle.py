@@ -200,6 +200,7 @@ def compare_with_oracle(scenario):
     return f"{result.verdict} with {min(len(shown[0].changes), 2)} changes"
 
 
+@pytest.mark.slow
 def test_no_fit_and_no_better_option_is_missed_and_none_is_made_up():
     seen = Counter(compare_with_oracle(scenario_of(seed)) for seed in range(400))
     assert len(seen) == 6, f"some kind of result was never tried: {seen}"

@@ -54,6 +54,7 @@ def h100_supply():
     return next(supply for supply in supplies(current_snapshot()) if supply.gpu.name == "H100")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("end", "price", "total"), CASES)
 def test_a_term_has_one_price_everywhere(client, admin_client, end, price, total):
     block, term = tiered(), Term(MARCH, date.fromisoformat(end))

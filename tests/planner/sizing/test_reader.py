@@ -224,6 +224,7 @@ VALUES = st.recursive(
 CHANGES = st.dictionaries(st.sampled_from(KEYS), st.integers(0, 9) | VALUES, max_size=3)
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(
     st.sampled_from([*FAMILIES, *MULTIMODAL, "new"]), CHANGES, st.sampled_from(["serve", "qlora", "pretrain"])
