@@ -131,7 +131,7 @@ def offer(*, lines: Sequence[LineOffer], actor: str, contact: Recipient | None =
         raise DoesNotFit(short)
     if (request := open_request_for(first)) is None:
         name, email, language, _id = contact or next(iter(people_of(first.follows)), Recipient("", ""))
-        fields = _request_fields(first)
+        fields = _request_fields(replace(first, count=sum(each.count for each in _like_first(lines))))
         name = name or fields["company"] or str(first.follows)
         request = record_request(name=name, email=email, language=language, actor=actor, **fields)
         _logged(request, first, actor=actor)
@@ -198,6 +198,12 @@ def _locked(lines: Sequence[LineOffer]) -> list[LineOffer]:
             renewal(stored, length=Length.of(line.term))
         locked.append(replace(line, follows=stored))
     return locked
+
+
+def _like_first(lines: Sequence[LineOffer]) -> list[LineOffer]:
+    """The lines that one need can describe: those of the first one's GPU type, region and term."""
+    needs = [replace(_need(line), count=0) for line in lines]
+    return [line for line, need in zip(lines, needs, strict=True) if need == needs[0]]
 
 
 def _need(line: LineOffer) -> Need:

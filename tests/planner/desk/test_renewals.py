@@ -135,6 +135,7 @@ def test_today_offers_to_renew_a_whole_ramp_in_one_action(fra, sales, time_machi
     assert form.send()
     quote = accept(Request.objects.get(follows=first).quotes.get())
     assert [(hold.follows, hold.count) for hold in holds_of(quote)] == [(first, 64), (added, 192)]
+    assert quote.request.count == 256
     assert f"{added}</a> with its 192 GPUs" in sales.get(admin_url(quote.request)).text
     assert page("renew", added) not in sales.get("/admin/").text
 
