@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 QUICK := journey or not (slow or browser or processes)
+# pytest would rewrite the asserts of every test file again on each run.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test test-slow install lint test-all bench drill messages pins
 
@@ -9,7 +11,7 @@ run: install  ## Serve the app with sample data
 	@exec $(BIN)/gpu-planner serve --demo $(ARGS)
 
 test: install  ## Run the quick tests on the embedded default
-	$(PYTEST) -m "$(QUICK)" $(ARGS)
+	$(PYTEST) -m "$(QUICK)" --no-migrations $(ARGS)
 
 test-slow: install  ## Run the others on the embedded default
 	$(PYTEST) -m "not ($(QUICK)) and not real_cluster" $(ARGS)

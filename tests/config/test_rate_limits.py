@@ -30,7 +30,7 @@ from tests.notifications.factories import AlertFactory
 from tests.planner.desk.offers import ACCEPTANCE
 from tests.planner.factories import QuoteFactory
 
-pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("limited")]
+pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("limited"), pytest.mark.slow]
 
 
 def later(**span):
@@ -196,7 +196,6 @@ def test_a_forwarded_address_is_believed_only_from_a_trusted_proxy(rf, settings,
 
 
 @pytest.mark.processes
-@pytest.mark.slow
 def test_a_limit_holds_exactly_across_two_processes_while_redis_hangs(cluster, redis_server):
     cluster.env |= {"PLANNER_RATE_LIMITS": "on", "REDIS_URL": redis_server.url}
     sites = [cluster.web(), cluster.web()]

@@ -34,7 +34,7 @@ from tests.inventory.factories import BlockFactory, ReservationFactory, StaffFac
 from tests.notifications.factories import AlertFactory
 from tests.planner.factories import RequestFactory
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.slow]
 
 PLACE_HOLD, NOTIFY = "/admin/inventory/allocation/add/", "/launch/notify/"
 ALERT = {"gpu": "H100", "market": "on_demand", "email": "ann@example.com"}

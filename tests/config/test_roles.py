@@ -23,7 +23,7 @@ from tests.notifications.factories import AlertFactory
 from tests.planner.desk.offers import fresh, offer
 from tests.planner.factories import RequestFactory
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.slow]
 UPLOAD = reverse_lazy("admin:inventory_block_upload")
 
 # Every bulk action that changes something, and the role that may run it. The rest are a superuser's.
@@ -84,7 +84,6 @@ def list_of(record):
     return reverse(f"admin:{record._meta.app_label}_{record._meta.model_name}_changelist")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("role", ROLES)
 def test_a_role_runs_its_own_bulk_actions_and_no_others(records, sign_in, rf, role):
     client, request = sign_in(role), rf.get("/")
@@ -105,7 +104,6 @@ def test_a_role_runs_its_own_bulk_actions_and_no_others(records, sign_in, rf, ro
     assert offered == BULK_ACTIONS[role]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("role", ROLES)
 def test_a_post_to_a_record_that_a_role_may_only_read_is_refused(records, sign_in, role):
     client = sign_in(role)
@@ -127,7 +125,6 @@ def test_only_sales_takes_a_step_on_a_request(records, sign_in, role):
         assert client.post(address, answers).status_code == 403, step
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("role", "sees_links"), [(SALES, True), (CAPACITY_MANAGER, False), (READ_ONLY, False)]
 )

@@ -31,7 +31,7 @@ from tests.planner.desk.offers import offer
 from tests.planner.factories import RequestFactory
 from tests.support.languages import english_in, german_in, pdf_text
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.slow]
 VISITOR, COLLEAGUE = "visitor@example.com", "colleague@example.com"
 
 

@@ -25,7 +25,7 @@ from tests.bookings.factories import slot
 from tests.config.privacy.people import EMAIL, MARK, book, columns_holding, erase, quote, submit, win
 from tests.inventory.factories import StaffFactory, StockFactory, gpu
 
-pytestmark = pytest.mark.usefixtures("provider")
+pytestmark = [pytest.mark.usefixtures("provider"), pytest.mark.slow]
 
 OTHER = {"email": "other@example.com", "mark": "bystander"}
 
@@ -74,7 +74,6 @@ def everywhere(provider, client, receiver, smtp, drain):
     drain()
 
 
-@pytest.mark.slow
 def test_a_person_planted_everywhere_leaves_no_trace_in_any_column(everywhere):
     planted = {
         "planner_request": "name email company notes sizing next_action lost_reason",
@@ -108,7 +107,6 @@ def test_a_person_planted_everywhere_leaves_no_trace_in_any_column(everywhere):
     assert not Message.objects.filter(recipient__endswith=".invalid").exists()
 
 
-@pytest.mark.slow
 def test_the_copy_holds_all_that_is_theirs_and_no_secret_and_nobody_else(everywhere):
     data = claims.export(email=EMAIL, claim=Claim(purpose="export", actor="sales"))
     text = json.dumps(data, default=str)

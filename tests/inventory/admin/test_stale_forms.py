@@ -30,7 +30,7 @@ from tests.inventory.factories import (
 )
 from tests.support.open_forms import STALE, OpenForm
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.slow]
 
 
 def action(name, allocation):
@@ -204,7 +204,6 @@ RECORDS = {
 }
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", RECORDS)
 def test_a_change_form_names_what_it_showed_and_goes_through_if_nothing_changed(admin_client, name):
     form = OpenForm(admin_client, admin_url(RECORDS[name]()))

@@ -23,6 +23,8 @@ from planner.sales.drafts import ExtraOffer, LineOffer
 from tests.inventory.factories import BlockFactory
 from tests.planner.desk.offers import ACCEPTANCE, euros, fresh, offer
 
+pytestmark = pytest.mark.slow
+
 SIGNATURE = quotes.Signature(
     "Łucja Žemaitė-Øster", "Διευθύντρια", "Приклад Ґрунт ТОВ", "Șoseaua 1\nĦamrun", "PL123", "PO-77"
 )

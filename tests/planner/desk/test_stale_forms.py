@@ -14,6 +14,8 @@ from tests.planner.desk.offers import desk_url, fresh, offer
 from tests.support.browser import delay_answers, log_in, press
 from tests.support.open_forms import STALE, OpenForm
 
+pytestmark = pytest.mark.slow
+
 
 def amend(gpu_request, **changes):
     amend_request(request=gpu_request, need=replace(gpu_request.need, **changes), notes="", actor="customer")
@@ -109,7 +111,6 @@ def test_a_fault_in_the_follow_up_keeps_the_note_unsaved_on_the_page(sales, gpu_
     assert (form["text"], gpu_request.staff_notes.count()) == ("Rang", 0)
 
 
-@pytest.mark.slow
 @pytest.mark.browser
 @pytest.mark.django_db(transaction=True)
 def test_what_was_typed_survives_change_and_save_the_follow_up(open_page, block, staff_in):

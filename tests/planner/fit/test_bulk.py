@@ -17,7 +17,7 @@ from planner.fit import find_fit, lines_of
 from planner.fit.bulk import best_fit, verdict_on
 from tests.planner.fit.test_oracle import FIRST, TODAY, _add_block, scenario_of, snapshot_of
 
-pytestmark = pytest.mark.usefixtures("new_year")
+pytestmark = [pytest.mark.usefixtures("new_year"), pytest.mark.slow]
 
 
 def market(seed):
