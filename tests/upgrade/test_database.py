@@ -4,11 +4,13 @@ import html
 import re
 from datetime import datetime
 from decimal import Decimal
+from io import StringIO
 from urllib.parse import urlsplit
 
 import pytest
 from django.apps import apps
 from django.conf import global_settings
+from django.core.management import call_command
 from django.db import connection
 from django.test import Client
 from django.utils import timezone
@@ -105,6 +107,12 @@ def test_the_release_left_records_in_every_state(release):
     assert len(kinds) >= 24
     wanted = {(*kind, status) for kind in kinds for status in ("pending", "sent", "failed")}
     assert wanted - stored("notifications_message", "kind", "channel", "status") == set()
+
+
+def test_every_change_to_a_model_has_its_migration():
+    output = StringIO()
+    call_command("makemigrations", check=True, dry_run=True, stdout=output)
+    assert output.getvalue() == "No changes detected\n"
 
 
 def test_no_row_is_lost_or_changed(release):
