@@ -1,5 +1,6 @@
 """Telling customers of maintenance, and telling the same people when it is cancelled or over early."""
 
+from collections.abc import Iterator
 from datetime import date
 from typing import NamedTuple
 
@@ -52,13 +53,14 @@ def tell_of_maintenance(*, window: Allocation, actor: str) -> list[Allocation]:
     told = [each for each in affected if people_of(each)]
     subject = format_lazy(_("Maintenance may affect your GPUs from {term}"), term=window.term)
     # Figures that come back after others were announced are news again, so they need a new key.
-    notices, turn = [], sum(line.data.get("figures") != _key(window) for line in _announcements(window))
+    earlier_figures = sum(line.data["figures"] != _key(window) for line in _announcements(window))
+    notices = []
     for reservation in told:
         same = [each for each in told if each.sold_to_id and each.sold_to_id == reservation.sold_to_id]
         if reservation == (same := same or [reservation])[0]:
             context = {"window": window, "reservations": same}
             for person in people_of(reservation):
-                key = f"{_key_for(window, reservation, person)}:{turn}"
+                key = f"{_key_for(window, reservation, person)}:{earlier_figures}"
                 email_person(person, reservation, NOTICE, subject, "maintenance", key=key, **context)
                 notices.append({"key": key, "reservation": reservation.pk, "contact": person.contact_id})
         log_action(reservation, TOLD_OF, actor=actor, window=window)
@@ -89,21 +91,23 @@ def call_off_maintenance(*, window: Allocation, actor: str) -> Allocation:
 
 def who_expects(window: Allocation) -> list[Told]:
     """Those who were last told of days that are not over, and who are still the customer's contacts."""
-    latest: dict[str, Told] = {}
-    for line in _announcements(window):
-        notices = line.data.get("notices", [])
-        # One that a worker has in hand may arrive, even if it is withdrawn now.
-        unsent = Message.objects.filter(key__in=[each["key"] for each in notices], lease=None)
-        unsent_keys = set(unsent.exclude(status=Message.Status.SENT).values_list("key", flat=True))
-        for notice in (each for each in notices if each["key"] not in unsent_keys):
-            term = Term(*(date.fromisoformat(line.data["term"][name]) for name in ("start", "end")))
-            reservation = Allocation.objects.get(pk=notice["reservation"])
-            for person in people_of(reservation):
-                if person.contact_id == notice["contact"]:
-                    latest[person.email] = Told(
-                        person, reservation, term, line.data["figures"] == _key(window)
-                    )
+    reached = (told for line in _announcements(window) for told in _reached_by(line, window))
+    latest = {told.person.email: told for told in reached}
     return [told for told in latest.values() if told.term.end > today()]
+
+
+def _reached_by(announcement: HistoryLine, window: Allocation) -> Iterator[Told]:
+    said = announcement.data
+    term = Term(*(date.fromisoformat(said["term"][name]) for name in ("start", "end")))
+    notices = {notice["key"]: notice for notice in said["notices"]}
+    # One that a worker has in hand may arrive, even if it is withdrawn now.
+    unsent = Message.objects.filter(key__in=notices, lease=None).exclude(status=Message.Status.SENT)
+    for key in unsent.values_list("key", flat=True):
+        del notices[key]
+    for notice in notices.values():
+        reservation = Allocation.objects.get(pk=notice["reservation"])
+        people = (each for each in people_of(reservation) if each.contact_id == notice["contact"])
+        yield from (Told(each, reservation, term, said["figures"] == _key(window)) for each in people)
 
 
 def _announcements(window: Allocation) -> QuerySet[HistoryLine]:
